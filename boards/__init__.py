@@ -1,0 +1,1 @@
+"""Platforms, board tops, links, and place and route."""

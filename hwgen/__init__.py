@@ -1,0 +1,1 @@
+"""An HLS generator for boolean fully homomorphic encryption."""

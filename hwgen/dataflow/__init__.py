@@ -1,0 +1,1 @@
+"""Runs a lowered program's loops symbolically, giving a word graph."""

@@ -1,0 +1,1 @@
+"""Verilog, headers and constraints for other people's flows."""

@@ -1,0 +1,1 @@
+"""The public API: named steps, the build folder and reports."""

@@ -1,0 +1,1 @@
+"""From words and circuits to weighted-sum gates."""

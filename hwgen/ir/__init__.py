@@ -1,0 +1,1 @@
+"""Each level of a program, as plain data."""

@@ -1,0 +1,1 @@
+"""All hardware, in Amaranth."""

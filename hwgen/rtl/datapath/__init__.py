@@ -1,0 +1,1 @@
+"""The plain circuit of a program."""

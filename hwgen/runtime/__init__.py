@@ -1,0 +1,1 @@
+"""Running a netlist on ciphertexts: files, threads, clusters and the host driver."""

@@ -1,0 +1,1 @@
+"""The task graph, batches, ciphertext slots and the program image."""

@@ -1,0 +1,1 @@
+"""The CGGI scheme: parameters, noise and the software reference."""

@@ -1,0 +1,1 @@
+"""Reads any spelling of a program and lowers it to affine, memref and arith."""

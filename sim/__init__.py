@@ -1,0 +1,1 @@
+"""The cocotb runner, the benches and the driver's simulated transport."""
