@@ -76,7 +76,7 @@ class Source(NamedTuple):
 
 @dataclass
 class WordGraph:
-    """Nodes follow their operands. `outputs` names one node for each element of each result."""
+    """Nodes follow their operands. `outputs` has a node for each result element, then each assertion."""
 
     signature: Signature
     nodes: list[Node] = field(default_factory=list)
