@@ -1,0 +1,140 @@
+"""The parameters of the scheme: CGGI with binary keys, and a key switch before each blind rotation."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from hwgen.errors import HwgenError
+
+SLOTS = (2, 4, 8, 16)
+PRIME_36 = 2**36 - 2**20 + 1
+PRIME_50 = 2**50 - 2**14 + 1
+CURVE_BITS = 132
+CURVE_MIN_DIMENSION = 450
+
+
+def secure_log2_std(dimension: int, modulus_bits: int) -> float:
+    """The least noise, as a fraction of the modulus, on Zama's 132-bit curve for binary keys."""
+    return max(2.6573 - 0.024891 * dimension, 2.0 - modulus_bits)
+
+
+@dataclass(frozen=True)
+class Params:
+    """A wire is a long ciphertext: `k * degree + 1` words modulo `modulus`, the body last.
+
+    The key switch makes it a short one: `n + 1` words modulo 2^`ks_bits`. `modulus` is a prime
+    2^w - 2^m + 1. Deviations are fractions of their modulus. `max_norm` is the noise budget of a gate's
+    sum, in units of one tap's variance.
+    """
+
+    name: str
+    slots: int
+    max_norm: float
+    n: int
+    k: int
+    degree: int
+    modulus: int
+    levels: int
+    base_log: int
+    ks_bits: int
+    ks_levels: int
+    ks_base_log: int
+    short_log2_std: float
+    long_log2_std: float
+
+    def __post_init__(self) -> None:
+        gap = (1 << self.word_bits) - self.modulus + 1
+        rules = {
+            "slots must be 2, 4, 8 or 16": self.slots in SLOTS,
+            "N must be a power of two from 64 to 16384": self.degree in [1 << i for i in range(6, 15)],
+            "n must be 1 to 4096, and k 1 to 8": 1 <= self.n <= 4096 and 1 <= self.k <= 8,
+            "the modulus must be 2^w - 2^m + 1, with w from 32 to 50 and 2^m at least 2N": (
+                32 <= self.word_bits <= 50 and gap.bit_count() == 1 and gap >= 2 * self.degree
+            ),
+            "the digits must fit a word": (
+                min(self.levels, self.base_log) > 0 and self.levels * self.base_log < self.word_bits
+            ),
+            "the key switch's digits must fit its modulus, of 16 to 32 bits": (
+                min(self.ks_levels, self.ks_base_log) > 0
+                and self.ks_levels * self.ks_base_log < self.ks_bits
+                and 16 <= self.ks_bits <= 32
+            ),
+            "the noise must be below the modulus": max(self.short_log2_std, self.long_log2_std) < 0,
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise HwgenError(f"bad parameters {self.name!r}: {rule}")
+
+    @property
+    def word_bits(self) -> int:
+        return self.modulus.bit_length()
+
+    @property
+    def rescale_shift(self) -> int:
+        """x + (x >> rescale_shift) is x 2^w / modulus, to first order."""
+        return self.word_bits - ((1 << self.word_bits) - self.modulus).bit_length()
+
+    @property
+    def long_dimension(self) -> int:
+        return self.k * self.degree
+
+    @property
+    def half_unit(self) -> int:
+        """1/(4 slots) of the modulus: every coefficient of the test polynomial."""
+        return (self.modulus + 2 * self.slots) // (4 * self.slots)
+
+    @property
+    def unit(self) -> int:
+        """What the value 1 adds to a long ciphertext's body."""
+        return 2 * self.half_unit
+
+    @property
+    def port_norm(self) -> float:
+        """The most noise that a program's output may have, and so what its inputs are taken to have."""
+        return float(self.slots - 1)
+
+    @property
+    def rotation_key_shape(self) -> tuple[int, int, int, int, int]:
+        """Short key bit, input polynomial, level, output polynomial, coefficient."""
+        return self.n, self.k + 1, self.levels, self.k + 1, self.degree
+
+    @property
+    def switch_key_shape(self) -> tuple[int, int, int]:
+        """Long key bit, level, word of a short ciphertext."""
+        return self.long_dimension, self.ks_levels, self.n + 1
+
+    @property
+    def products(self) -> int:
+        """Modular products in one blind rotation by NTT."""
+        polynomials = self.k + 1
+        butterflies = self.degree // 2 * (self.degree.bit_length() - 1)
+        transforms = polynomials * (self.levels + 1)
+        return self.n * (transforms * butterflies + polynomials**2 * self.levels * self.degree)
+
+    @property
+    def security_bits(self) -> int:
+        """132 if both keys are on or above the curve, and otherwise 0: no claim is made."""
+        keys = (
+            (self.n, self.ks_bits, self.short_log2_std),
+            (self.long_dimension, self.word_bits, self.long_log2_std),
+        )
+        # The curve's constants are given to five digits.
+        secure = all(d >= CURVE_MIN_DIMENSION and s >= secure_log2_std(d, w) - 0.001 for d, w, s in keys)
+        return CURVE_BITS if secure else 0
+
+    @property
+    def insecure(self) -> bool:
+        return self.security_bits == 0
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: Any) -> "Params":
+        kinds = {field.name: field.type for field in dataclasses.fields(cls)}
+        if not isinstance(fields, dict) or fields.keys() != kinds.keys():
+            raise HwgenError(f"parameters must have exactly the fields {', '.join(kinds)}")
+        for name, kind in kinds.items():
+            if type(fields[name]) not in ((int, float) if kind is float else (kind,)):
+                raise HwgenError(f"the parameter {name} cannot be {fields[name]!r}")
+        return cls(**fields)

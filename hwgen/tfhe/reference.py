@@ -1,0 +1,102 @@
+"""The definition of a gate, one ciphertext at a time. The engine and the fast path give these very bits.
+
+A ciphertext is its mask, then its body; its phase is the body minus the mask dotted with the key.
+A gate is `weighted_sum`, `key_switch`, `modulus_switch` and `blind_rotate`, then `wire` for each output.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hwgen.tfhe import ntt
+from hwgen.tfhe.ntt import Words
+from hwgen.tfhe.params import Params
+
+
+def weighted_sum(params: Params, wires: Words, weights: ArrayLike, offset: int) -> Words:
+    """The sum of long ciphertexts, one a row, plus a plain `offset`."""
+    total = np.asarray(weights, dtype=np.int64) @ wires
+    total[-1] += offset * params.unit
+    return total % params.modulus
+
+
+def short_sum(params: Params, wires: Words, weights: ArrayLike, offset: int) -> Words:
+    """The same for short ciphertexts."""
+    total = np.asarray(weights, dtype=np.int64) @ wires
+    total[-1] += (offset << params.ks_bits) // (2 * params.slots)
+    return total % (1 << params.ks_bits)
+
+
+def rescale(params: Params, words: Words) -> Words:
+    """From residues in [0, modulus) to the same fractions of 2^word_bits. It never carries out."""
+    return words + (words >> params.rescale_shift)
+
+
+def digit_bias(word_bits: int, levels: int, base_log: int) -> int:
+    """Half of each digit's range, to balance it, and half of the last place, to round."""
+    return sum(1 << (word_bits - level * base_log - 1) for level in range(levels + 1))
+
+
+def decompose(params: Params, words: Words, levels: int, base_log: int) -> Words:
+    """Digits in [-B/2, B/2) along a new first axis. Digit j is worth 1/B^(j + 1) of the modulus."""
+    biased = rescale(params, words) + digit_bias(params.word_bits, levels, base_log)
+    base = 1 << base_log
+    places = [params.word_bits - (level + 1) * base_log for level in range(levels)]
+    return np.stack([(biased >> place) % base - base // 2 for place in places])
+
+
+def key_switch(params: Params, switch_key: np.ndarray, long: Words) -> Words:
+    """`switch_key[i, j]` is a short ciphertext of bit i of the long key, over B^(j + 1)."""
+    digits = decompose(params, long[:-1], params.ks_levels, params.ks_base_log)
+    short = -np.einsum("ji,ijw->w", digits, switch_key)
+    short[-1] += rescale(params, long[-1]) >> (params.word_bits - params.ks_bits)
+    return short % (1 << params.ks_bits)
+
+
+def modulus_switch(params: Params, short: Words) -> Words:
+    """From a short ciphertext to powers of X, modulo 2N, with the phase in the middle of its slot.
+
+    Masks are rounded. Half of the key's bits are set, so half of the total error comes off the body.
+    The body is rounded down, since the test polynomial changes sign between coefficients.
+    """
+    shift = params.ks_bits - params.degree.bit_length()
+    masks = (short[:-1] + (1 << (shift - 1))) >> shift
+    error = (short[:-1] - (masks << shift)).sum()
+    body = ((short[-1] - (error >> 1)) >> shift) + params.degree // (2 * params.slots)
+    return np.append(masks, body) % (2 * params.degree)
+
+
+def external_product(params: Params, key_rows: Words, polynomials: Words) -> Words:
+    """`key_rows[c, j]` is what digit j of polynomial c multiplies: k + 1 polynomials, as coefficients."""
+    q = params.modulus
+    digits = decompose(params, polynomials, params.levels, params.base_log).swapaxes(0, 1)
+    products = ntt.mul_mod(ntt.forward(digits, q)[:, :, None], ntt.forward(key_rows, q), q)
+    return ntt.inverse(products.sum(axis=(0, 1)) % q, q)
+
+
+def blind_rotate(params: Params, rotation_key: Words, powers: Words) -> Words:
+    """The accumulator: k masks and a body that encrypt the test polynomial times X^-phase."""
+    q = params.modulus
+    accumulator = np.zeros((params.k + 1, params.degree), dtype=np.int64)
+    accumulator[-1] = params.half_unit
+    accumulator = ntt.times_monomial(accumulator, -powers[-1], q)
+    for key_rows, power in zip(rotation_key, powers[:-1], strict=True):
+        change = (ntt.times_monomial(accumulator, power, q) - accumulator) % q
+        accumulator = (accumulator + external_product(params, key_rows, change)) % q
+    return accumulator
+
+
+def extract(params: Params, accumulator: Words, index: int) -> Words:
+    """The long ciphertext of one coefficient. Mask word i of a polynomial is its coefficient index - i."""
+    masks = ntt.times_monomial(accumulator[:-1, ::-1], index + 1, params.modulus)
+    return np.append(-masks % params.modulus, accumulator[-1, index])
+
+
+def wire(params: Params, accumulator: Words, taps: Iterable[int], offset: int) -> Words:
+    """A signed sum of taps. Tap j is half a unit plus coefficient jN/slots, itself +-half a unit."""
+    weights = np.fromiter(taps, dtype=np.int64)
+    step = params.degree // params.slots
+    total = weights @ np.stack([extract(params, accumulator, tap * step) for tap in range(params.slots)])
+    total[-1] += (weights.sum() + 2 * int(offset)) * params.half_unit
+    return total % params.modulus
