@@ -1,4 +1,4 @@
-"""Bits to long ciphertexts and back. An array of ciphertexts has their words along its last axis."""
+"""Bits to the ciphertexts of a program's ports, and back. Their words lie along the last axis."""
 
 from dataclasses import dataclass
 
@@ -24,29 +24,31 @@ class SeededCiphertexts:
     bodies: Words
 
     def expand(self) -> Words:
-        shape = (*self.bodies.shape, self.params.long_dimension)
-        masks = Stream(self.seed).uniform(shape, self.params.modulus)
+        shape = (*self.bodies.shape, self.params.port_dimension)
+        masks = Stream(self.seed).uniform(shape, self.params.port_modulus)
         return np.concatenate([masks, self.bodies[..., None]], axis=-1)
 
 
 def encrypt(secret: SecretKey, bits: ArrayLike, entropy: Stream | None = None) -> SeededCiphertexts:
     """Only a test that must repeat itself should give `entropy`."""
-    params, q = secret.params, secret.params.modulus
+    params, q = secret.params, secret.params.port_modulus
+    short = params.short_key_ports
+    key, log2_std = (secret.short, params.short_log2_std) if short else (secret.long, params.long_log2_std)
     entropy = entropy or Stream()
     values = np.asarray(bits, dtype=np.int64)
     masks = Stream(entropy.take(SEED_BYTES))
-    bodies = values.ravel() * params.unit + entropy.gaussian((values.size,), q * 2**params.long_log2_std)
+    bodies = values.ravel() * params.port_unit + entropy.gaussian((values.size,), q * 2**log2_std)
     for first in range(0, len(bodies), _BITS_AT_ONCE):
         some = bodies[first : first + _BITS_AT_ONCE]
-        some += masks.uniform((len(some), params.long_dimension), q) @ secret.long
+        some += masks.uniform((len(some), len(key)), q) @ key
     return SeededCiphertexts(params, masks.seed, (bodies % q).reshape(values.shape))
 
 
 def trivial(params: Params, bits: ArrayLike) -> Words:
     """Plain bits in the form of ciphertexts, with no mask and no noise."""
     values = np.asarray(bits, dtype=np.int64)
-    ciphertexts = np.zeros((*values.shape, params.long_dimension + 1), dtype=np.int64)
-    ciphertexts[..., -1] = values * params.unit % params.modulus
+    ciphertexts = np.zeros((*values.shape, params.port_dimension + 1), dtype=np.int64)
+    ciphertexts[..., -1] = values * params.port_unit % params.port_modulus
     return ciphertexts
 
 

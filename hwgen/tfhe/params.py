@@ -7,6 +7,7 @@ from typing import Any
 from hwgen.errors import HwgenError
 
 SLOTS = (2, 4, 8, 16)
+PORTS = ("hwgen", "tfhe-rs-short", "tfhe-rs-long")
 PRIME_36 = 2**36 - 2**20 + 1
 PRIME_50 = 2**50 - 2**14 + 1
 CURVE_BITS = 132
@@ -24,7 +25,8 @@ class Params:
 
     The key switch makes it a short one: `n + 1` words modulo 2^`ks_bits`. `modulus` is a prime
     2^w - 2^m + 1. Deviations are fractions of their modulus. `max_norm` is the noise budget of a gate's
-    sum, in units of one tap's variance.
+    sum, in units of one tap's variance. `ports` is "hwgen", or for the sets of tfhe-rs the key that
+    a program's inputs and outputs are under: "tfhe-rs-short" or "tfhe-rs-long".
     """
 
     name: str
@@ -41,6 +43,7 @@ class Params:
     ks_base_log: int
     short_log2_std: float
     long_log2_std: float
+    ports: str = "hwgen"
 
     def __post_init__(self) -> None:
         gap = (1 << self.word_bits) - self.modulus + 1
@@ -59,6 +62,7 @@ class Params:
                 and self.ks_levels * self.ks_base_log < self.ks_bits
                 and 16 <= self.ks_bits <= 32
             ),
+            f"ports must be one of {', '.join(PORTS)}": self.ports in PORTS,
             "the noise must be below the modulus": max(self.short_log2_std, self.long_log2_std) < 0,
         }
         for rule, holds in rules.items():
@@ -92,6 +96,27 @@ class Params:
     def port_norm(self) -> float:
         """The most noise that a program's output may have, and so what its inputs are taken to have."""
         return float(self.slots - 1)
+
+    @property
+    def from_tfhe_rs(self) -> bool:
+        return self.ports != "hwgen"
+
+    @property
+    def short_key_ports(self) -> bool:
+        return self.ports == "tfhe-rs-short"
+
+    @property
+    def port_dimension(self) -> int:
+        """The mask words of a program's input or output."""
+        return self.n if self.short_key_ports else self.long_dimension
+
+    @property
+    def port_modulus(self) -> int:
+        return 1 << self.ks_bits if self.short_key_ports else self.modulus
+
+    @property
+    def port_unit(self) -> int:
+        return self.port_modulus // (2 * self.slots) if self.short_key_ports else self.unit
 
     @property
     def rotation_key_shape(self) -> tuple[int, int, int, int, int]:

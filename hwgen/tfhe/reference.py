@@ -61,10 +61,18 @@ def modulus_switch(params: Params, short: Words) -> Words:
     The body is rounded down, since the test polynomial changes sign between coefficients.
     """
     shift = params.ks_bits - params.degree.bit_length()
-    masks = (short[:-1] + (1 << (shift - 1))) >> shift
-    error = (short[:-1] - (masks << shift)).sum()
-    body = ((short[-1] - (error >> 1)) >> shift) + params.degree // (2 * params.slots)
-    return np.append(masks, body) % (2 * params.degree)
+    masks = (short[..., :-1] + (1 << (shift - 1))) >> shift
+    error = (short[..., :-1] - (masks << shift)).sum(axis=-1, keepdims=True)
+    body = ((short[..., -1:] - (error >> 1)) >> shift) + params.degree // (2 * params.slots)
+    return np.concatenate([masks, body], axis=-1) % (2 * params.degree)
+
+
+def first_accumulator(params: Params, body: Words) -> Words:
+    """No masks, and the test polynomial, all of whose coefficients are half a unit, times X^-body."""
+    accumulator = np.zeros((*body.shape, params.k + 1, params.degree), dtype=np.int64)
+    negated = (body[..., None] + np.arange(params.degree)) % (2 * params.degree) >= params.degree
+    accumulator[..., -1, :] = np.where(negated, params.modulus - params.half_unit, params.half_unit)
+    return accumulator
 
 
 def external_product(params: Params, key_rows: Words, polynomials: Words) -> Words:
@@ -78,9 +86,7 @@ def external_product(params: Params, key_rows: Words, polynomials: Words) -> Wor
 def blind_rotate(params: Params, rotation_key: Words, powers: Words) -> Words:
     """The accumulator: k masks and a body that encrypt the test polynomial times X^-phase."""
     q = params.modulus
-    accumulator = np.zeros((params.k + 1, params.degree), dtype=np.int64)
-    accumulator[-1] = params.half_unit
-    accumulator = ntt.times_monomial(accumulator, -powers[-1], q)
+    accumulator = first_accumulator(params, powers[-1])
     for key_rows, power in zip(rotation_key, powers[:-1], strict=True):
         change = (ntt.times_monomial(accumulator, power, q) - accumulator) % q
         accumulator = (accumulator + external_product(params, key_rows, change)) % q

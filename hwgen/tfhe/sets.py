@@ -1,4 +1,7 @@
-"""The named parameter sets. `search` finds each secure one from its slots, norm and prime."""
+"""The named parameter sets. `search` finds each of `SECURE` from its slots, norm and prime."""
+
+import math
+from dataclasses import replace
 
 from hwgen.errors import UsageError
 from hwgen.tfhe.params import PRIME_36, PRIME_50, SLOTS, Params
@@ -8,13 +11,33 @@ DEFAULT_SLOTS = 4
 # The first set with a number of slots is the default for it.
 SECURE = (
     # name, slots, norm, n, k, N, prime, levels, base, key switch: bits, levels, base, then both deviations
-    Params("slots2", 2, 8.0, 733, 3, 512, PRIME_36, 1, 16, 24, 4, 3, -15.58, -34.0),
-    Params("slots4", 4, 64.0, 759, 3, 512, PRIME_36, 2, 11, 24, 5, 3, -16.23, -34.0),
-    Params("slots8", 8, 300.0, 817, 2, 1024, PRIME_50, 1, 23, 24, 5, 3, -17.67, -48.0),
+    Params("slots2", 2, 9.0, 724, 3, 512, PRIME_36, 1, 16, 24, 6, 2, -15.36, -34.0),
+    Params("slots4", 4, 256.0, 764, 3, 512, PRIME_36, 2, 11, 24, 5, 3, -16.35, -34.0),
+    Params("slots8", 8, 1024.0, 834, 2, 1024, PRIME_50, 1, 23, 24, 5, 3, -18.1, -48.0),
     Params("slots8-narrow", 8, 147.0, 835, 2, 1024, PRIME_36, 2, 11, 24, 8, 2, -18.12, -34.0),
-    Params("slots16", 16, 225.0, 889, 1, 2048, PRIME_50, 1, 23, 24, 6, 3, -19.47, -48.0),
+    Params("slots16", 16, 300.0, 882, 1, 2048, PRIME_50, 1, 23, 24, 8, 2, -19.29, -48.0),
+    Params("slots16-quiet", 16, 4096.0, 863, 1, 2048, PRIME_50, 2, 16, 24, 5, 3, -18.82, -48.0),
 )
-NAMES = (*(params.name for params in SECURE), "toy")
+
+
+def _tfhe_rs(
+    name: str, ports: str, norm: float, n: int, k: int, degree: int, ks_levels: int, std: float
+) -> Params:
+    """Its long key's deviation is 2^-30. Rounding, to 32 bits and then to the prime, adds up to 1.3%."""
+    ring = (k, degree, PRIME_36, 2, 10)
+    return Params(name, 4, norm, n, *ring, 32, ks_levels, 3, round(math.log2(std), 4), -29.98, ports)
+
+
+# The boolean sets of tfhe-rs, and an insecure one for tests. The norms keep gates of 4 slots within the
+# failure rate of 2^-64 that it gives for the first two, and within 2^-128 for the next two.
+TFHE_RS = (
+    _tfhe_rs("tfhe-rs", "tfhe-rs-short", 64.0, 805, 3, 512, 5, 5.8615896642671336e-06),
+    _tfhe_rs("tfhe-rs-ks-pbs", "tfhe-rs-long", 64.0, 739, 3, 512, 4, 1.8304520733507305e-05),
+    _tfhe_rs("tfhe-rs-165", "tfhe-rs-short", 24.0, 837, 2, 1024, 5, 3.374714376692653e-06),
+    _tfhe_rs("tfhe-rs-165-ks-pbs", "tfhe-rs-long", 24.0, 770, 2, 1024, 5, 1.0721931696480342e-05),
+    _tfhe_rs("tfhe-rs-toy", "tfhe-rs-short", 64.0, 8, 1, 64, 5, 2.0**-22),
+)
+NAMES = (*(params.name for params in SECURE), "toy", *(params.name for params in TFHE_RS))
 
 
 def named(name: str | None = None, slots: int | None = None) -> Params:
@@ -25,11 +48,14 @@ def named(name: str | None = None, slots: int | None = None) -> Params:
         return next(params for params in SECURE if params.slots == (slots or DEFAULT_SLOTS))
     if name == "toy":
         return _toy(named(None, slots))
-    params = next((params for params in SECURE if params.name == name), None)
+    params = next((params for params in SECURE + TFHE_RS if params.name == name), None)
     if params is None:
         raise UsageError(f"no parameters are named {name!r}", hint=f"choose from {', '.join(NAMES)}")
+    if params.from_tfhe_rs and slots == 2:
+        return replace(params, slots=2)
     if slots not in (None, params.slots):
-        raise UsageError(f"the parameters {name} have {params.slots} slots, not {slots}")
+        have = "2 or 4" if params.from_tfhe_rs else params.slots
+        raise UsageError(f"the parameters {name} have {have} slots, not {slots}")
     return params
 
 

@@ -1,0 +1,173 @@
+"""The negacyclic FFT, vectorised within one polynomial.
+
+Coefficients j and j + N/2 make one complex number, which gives a polynomial modulo X^(N/2) - i. Each stage
+splits X^2m - w^2 into X^m - w and X^m + w, so there is no twist. The splits form a binary tree, numbered
+from 1. The last five stages work on four vectors in registers, and leave an order that only `inverse` needs.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hwgen.tfhe import simd
+from hwgen.tfhe.simd import LANES, WIDTH, Vector, butterfly, load, store, unbutterfly
+
+Floats = NDArray[np.float64]
+CACHE_LINE = 64
+
+# These run millions of times on arrays that outlive them, so they count no references.
+kernel: Any = functools.partial(njit, nogil=True, _nrt=False, error_model="numpy")
+inline: Any = kernel(forceinline=True)
+
+
+def aligned_zeros(count: int) -> Floats:
+    """A vector that straddles two cache lines takes twice as long to load."""
+    spare = np.zeros(count + CACHE_LINE // 8)
+    first = -spare.ctypes.data % CACHE_LINE // 8
+    return spare[first : first + count]
+
+
+@functools.cache
+def twiddles(degree: int) -> Floats:
+    """Each node's w as two floats; then, from `degree` on, three vectors for each pair of vectors."""
+    points = degree // 2
+    turns = np.zeros(points)
+    turns[1] = 1 / 8
+    for node in range(2, points):
+        turns[node] = turns[node // 2] / 2 + node % 2 / 4
+    roots = np.exp(2j * np.pi * turns)
+    index = np.arange(points).reshape(-1, WIDTH)
+    stages = []
+    for block in (8, 4, 2):
+        index = index[:, simd.INTERLEAVED]
+        lanes = roots[(points + index[:, :LANES]) // block]
+        stages += [lanes.real, lanes.imag]
+    table = aligned_zeros(degree + 3 * points)
+    table[:degree] = roots.view(np.float64)
+    table[degree:] = np.stack(stages, axis=1).ravel()
+    return table
+
+
+@inline
+def _root(table: Floats, node: int) -> Vector:
+    return simd.broadcast(table[np.uint64(2 * node)], table[np.uint64(2 * node + 1)])
+
+
+@inline
+def _load4(data: Floats, at: int, step: int) -> Any:
+    return load(data, at), load(data, at + step), load(data, at + 2 * step), load(data, at + 3 * step)
+
+
+@inline
+def _store4(data: Floats, at: int, step: int, x: Any) -> None:
+    store(data, at, x[0])
+    store(data, at + step, x[1])
+    store(data, at + 2 * step, x[2])
+    store(data, at + 3 * step, x[3])
+
+
+@inline
+def _split4(x: Any, table: Floats, node: int) -> Any:
+    a, c = butterfly(x[0], x[2], _root(table, node))
+    b, d = butterfly(x[1], x[3], _root(table, node))
+    return butterfly(a, b, _root(table, 2 * node)) + butterfly(c, d, _root(table, 2 * node + 1))
+
+
+@inline
+def _merge4(x: Any, table: Floats, node: int) -> Any:
+    a, b = unbutterfly(x[0], x[1], _root(table, 2 * node))
+    c, d = unbutterfly(x[2], x[3], _root(table, 2 * node + 1))
+    a, c = unbutterfly(a, c, _root(table, node))
+    b, d = unbutterfly(b, d, _root(table, node))
+    return a, b, c, d
+
+
+@inline
+def _split_lanes(a: Vector, b: Vector, table: Floats, at: int) -> Any:
+    for stage in range(3):
+        a, b = simd.interleave(a, b)
+        a, b = butterfly(a, b, load(table, at + stage * WIDTH))
+    return a, b
+
+
+@inline
+def _merge_lanes(a: Vector, b: Vector, table: Floats, at: int) -> Any:
+    for stage in range(2, -1, -1):
+        a, b = unbutterfly(a, b, load(table, at + stage * WIDTH))
+        a, b = simd.deinterleave(a, b)
+    return a, b
+
+
+@inline
+def _split8(data: Floats, at: int, step: int, table: Floats, node: int) -> None:
+    x, y, w = _load4(data, at, step), _load4(data, at + 4 * step, step), _root(table, node)
+    a, b = butterfly(x[0], y[0], w), butterfly(x[1], y[1], w)
+    c, d = butterfly(x[2], y[2], w), butterfly(x[3], y[3], w)
+    _store4(data, at, step, _split4((a[0], b[0], c[0], d[0]), table, 2 * node))
+    _store4(data, at + 4 * step, step, _split4((a[1], b[1], c[1], d[1]), table, 2 * node + 1))
+
+
+@inline
+def _merge8(data: Floats, at: int, step: int, table: Floats, node: int) -> None:
+    x = _merge4(_load4(data, at, step), table, 2 * node)
+    y = _merge4(_load4(data, at + 4 * step, step), table, 2 * node + 1)
+    w = _root(table, node)
+    a, b = unbutterfly(x[0], y[0], w), unbutterfly(x[1], y[1], w)
+    c, d = unbutterfly(x[2], y[2], w), unbutterfly(x[3], y[3], w)
+    _store4(data, at, step, (a[0], b[0], c[0], d[0]))
+    _store4(data, at + 4 * step, step, (a[1], b[1], c[1], d[1]))
+
+
+@kernel
+def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, to: int, stride: int) -> None:
+    """Transforms the vectors of `data` from `first` on, spoiling them. Vector v goes to `to + v * stride`."""
+    size, blocks = degree, 1
+    while size >= 32 * WIDTH:
+        step = size >> 3
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                _split8(data, first + block * size + vector * WIDTH, step, table, blocks + block)
+        size, blocks = step, 8 * blocks
+    while size > 4 * WIDTH:
+        step = size >> 1
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                at = first + block * size + vector * WIDTH
+                a, b = butterfly(load(data, at), load(data, at + step), _root(table, blocks + block))
+                store(data, at, a)
+                store(data, at + step, b)
+        size, blocks = step, 2 * blocks
+    for block in range(blocks):
+        a, b, c, d = _split4(_load4(data, first + 4 * WIDTH * block, WIDTH), table, blocks + block)
+        lanes = degree + 6 * WIDTH * block
+        done = _split_lanes(a, b, table, lanes) + _split_lanes(c, d, table, lanes + 3 * WIDTH)
+        _store4(out, to + 4 * stride * block, stride, done)
+
+
+@kernel
+def inverse(
+    spectra: Floats, at: int, stride: int, degree: int, table: Floats, data: Floats, first: int
+) -> None:
+    """Undoes `forward`, but for a factor of N/2."""
+    size, blocks = 4 * WIDTH, degree // (4 * WIDTH)
+    for block in range(blocks):
+        a, b, c, d = _load4(spectra, at + 4 * stride * block, stride)
+        lanes = degree + 6 * WIDTH * block
+        merged = _merge_lanes(a, b, table, lanes) + _merge_lanes(c, d, table, lanes + 3 * WIDTH)
+        _store4(data, first + size * block, WIDTH, _merge4(merged, table, blocks + block))
+    while blocks >= 8:
+        step, size, blocks = size, 8 * size, blocks >> 3
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                _merge8(data, first + block * size + vector * WIDTH, step, table, blocks + block)
+    while blocks > 1:
+        step, size, blocks = size, 2 * size, blocks >> 1
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                low = first + block * size + vector * WIDTH
+                a, b = unbutterfly(load(data, low), load(data, low + step), _root(table, blocks + block))
+                store(data, low, a)
+                store(data, low + step, b)

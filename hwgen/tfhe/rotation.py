@@ -1,0 +1,227 @@
+"""Blind rotation on the CPU: exact modulo the prime, yet by floating-point FFT.
+
+Each key word is cut into limbs, short enough that a product by FFT is within a small fraction of a whole
+number. Rounding recovers it, and the limbs are joined modulo the prime. This takes about half the
+operations of an NTT in floats. All ciphertexts of a batch take each step together, so the key is read once.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hwgen.tfhe import fft, reference, simd
+from hwgen.tfhe.fft import Floats, inline, kernel
+from hwgen.tfhe.ntt import Words
+from hwgen.tfhe.params import Params
+from hwgen.tfhe.simd import LANES, WIDTH, Vector, load, store
+
+# Ciphertexts that share each load of a key vector.
+GROUP = 4
+# An FFT product's error is about 3 times 2^-53 of its own deviation, so 1/2 is 40 deviations away.
+MAX_PRODUCT_BITS = 45
+# Adding this leaves no bits for a fraction.
+_ROUNDER = 1.5 * 2.0**52
+
+
+class Shape(NamedTuple):
+    """What the kernels need of `Params`, in a form that numba takes."""
+
+    degree: int
+    polynomials: int
+    levels: int
+    base_log: int
+    word_bits: int
+    rescale_shift: int
+    digit_bias: int
+    modulus: float
+    limbs: int
+    limb_bits: int
+
+
+def shape_of(params: Params) -> Shape:
+    terms = (params.k + 1) * params.levels * params.degree
+    # Uniform digits below B/2 and limbs below 2^(L - 1) give products of deviation B 2^L sqrt(terms) / 12.
+    widest = MAX_PRODUCT_BITS - params.base_log - math.log2(math.sqrt(terms) / 12)
+    limbs = math.ceil(params.word_bits / math.floor(widest))
+    return Shape(
+        params.degree,
+        params.k + 1,
+        params.levels,
+        params.base_log,
+        params.word_bits,
+        params.rescale_shift,
+        reference.digit_bias(params.word_bits, params.levels, params.base_log),
+        float(params.modulus),
+        limbs,
+        math.ceil(params.word_bits / limbs),
+    )
+
+
+def transform_key(shape: Shape, rotation_key: Words) -> Floats:
+    """The limbs' spectra, in the order that they are read: key bit, vector, output, limb, input."""
+    rows = np.ascontiguousarray(rotation_key).reshape(len(rotation_key), -1, shape.polynomials, shape.degree)
+    key = fft.aligned_zeros(rows.size * shape.limbs)
+    _transform_key(shape, rows, fft.twiddles(shape.degree), fft.aligned_zeros(shape.degree), key)
+    return key
+
+
+def blind_rotate(shape: Shape, key: Floats, powers: Words, accumulators: Words) -> Words:
+    """Takes each starting accumulator through all of its mask's powers."""
+    batch, polynomials, degree = accumulators.shape
+    # Each polynomial follows its own last coefficients, negated, so that any rotation is a plain load.
+    padded = fft.aligned_zeros(batch * polynomials * (LANES + degree))
+    view = padded.reshape(batch, polynomials, LANES + degree)
+    view[..., LANES:] = accumulators
+    view[..., :LANES] = -accumulators[..., -LANES:]
+    widest = max(shape.levels, shape.limbs)
+    spectra = fft.aligned_zeros(2 * (GROUP * polynomials * widest + 1) * degree)
+    scratch = fft.aligned_zeros(widest * degree)
+    _rotate(shape, key, np.ascontiguousarray(powers), fft.twiddles(degree), padded, spectra, scratch)
+    return view[..., LANES:].astype(np.int64) % int(shape.modulus)
+
+
+@kernel(cache=True)
+def _transform_key(shape: Shape, rows: Words, table: Floats, scratch: Floats, key: Floats) -> None:
+    bits, inputs, outputs, degree = rows.shape
+    modulus, half, points = int(shape.modulus), 1 << (shape.limb_bits - 1), degree // 2
+    stride = outputs * shape.limbs * inputs * WIDTH
+    bias = 0
+    for _ in range(shape.limbs - 1):
+        bias = (bias << shape.limb_bits) + half
+    for bit, row, output, limb in np.ndindex(bits, inputs, outputs, shape.limbs):
+        place = (shape.limbs - 1 - limb) * shape.limb_bits
+        # The top limb keeps its sign. The others are bit fields, balanced by the bias.
+        mask, centre = (-1, 0) if limb == 0 else (2 * half - 1, half)
+        for vector, part in np.ndindex(degree // WIDTH, 2):
+            for lane in range(LANES):
+                word = rows[bit, row, output, part * points + vector * LANES + lane]
+                word += bias - modulus * (2 * word > modulus)
+                scratch[vector * WIDTH + part * LANES + lane] = ((word >> place & mask) - centre) * (
+                    1 / points
+                )
+        to = bit * stride * (degree // WIDTH) + ((output * shape.limbs + limb) * inputs + row) * WIDTH
+        fft.forward(scratch, 0, degree, table, key, to, stride)
+
+
+@inline
+def _splat(x: float) -> Vector:
+    return simd.broadcast(x, x)
+
+
+@inline
+def _round(x: Vector) -> Vector:
+    return x + _splat(_ROUNDER) - _splat(_ROUNDER)
+
+
+@inline
+def _reduce(x: Vector, modulus: float) -> Vector:
+    """A residue no larger than about half the modulus. The fused step is exact: its result is small."""
+    quotient = simd.fma(x, _splat(1 / modulus), _splat(_ROUNDER)) - _splat(_ROUNDER)
+    return simd.fma(quotient, _splat(-modulus), x)
+
+
+@inline
+def _decompose(shape: Shape, padded: Floats, first: int, power: int, digits: Floats) -> None:
+    """The digits of (X^power - 1) times one polynomial, a level after another."""
+    degree, points = shape.degree, shape.degree >> 1
+    centre, mask = _splat(2.0**52 + (1 << (shape.base_log - 1))), (1 << shape.base_log) - 1
+    for vector in range(degree // WIDTH):
+        at = LANES + vector * LANES
+        low, high = at - power, at + points - power
+        signs = simd.broadcast(-1.0 if low & degree else 1.0, -1.0 if high & degree else 1.0)
+        rotated = simd.load_parts(padded, first + (low & (degree - 1)), first + (high & (degree - 1)))
+        change = rotated * signs - simd.load_parts(padded, first + at, first + at + points)
+        residue = simd.add_if_negative(_reduce(change, shape.modulus), _splat(shape.modulus))
+        biased = simd.rescale(residue, shape.rescale_shift, shape.digit_bias)
+        for level in range(shape.levels):
+            place = shape.word_bits - (level + 1) * shape.base_log
+            store(digits, level * degree + vector * WIDTH, simd.bit_field(biased, place, mask) - centre)
+
+
+@inline
+def _accumulate(shape: Shape, limbs: Floats, padded: Floats, first: int) -> None:
+    degree, points = shape.degree, shape.degree >> 1
+    radix = _splat(float(1 << shape.limb_bits))
+    for vector in range(degree // WIDTH):
+        total = _round(load(limbs, vector * WIDTH))
+        for limb in range(1, shape.limbs):
+            total = _reduce(total * radix, shape.modulus) + _round(
+                load(limbs, limb * degree + vector * WIDTH)
+            )
+        at = first + LANES + vector * LANES
+        total = _reduce(total + simd.load_parts(padded, at, at + points), shape.modulus)
+        simd.store_parts(padded, at, at + points, total)
+    last = simd.load_parts(padded, first + degree, first + degree)
+    simd.store_parts(padded, first, first, _splat(0.0) - last)
+
+
+@inline
+def _multiply(
+    key: Floats, at: int, inputs: int, outputs: int, count: int, spectra: Floats, x: int, y: int
+) -> None:
+    """One vector of every output of `count` ciphertexts: from their inputs at `x`, to `y`."""
+    zero, step = _splat(0.0), inputs * WIDTH
+    for output in range(outputs):
+        row, to = at + output * step, y + output * WIDTH
+        if count == GROUP:
+            a = b = c = d = zero
+            for term in range(inputs):
+                word, digit = load(key, row + term * WIDTH), x + term * WIDTH
+                a = simd.multiply_add(word, load(spectra, digit), a)
+                b = simd.multiply_add(word, load(spectra, digit + step), b)
+                c = simd.multiply_add(word, load(spectra, digit + 2 * step), c)
+                d = simd.multiply_add(word, load(spectra, digit + 3 * step), d)
+            for member, total in enumerate((a, b, c, d)):
+                store(spectra, to + member * outputs * WIDTH, total)
+        else:
+            for member in range(count):
+                total = zero
+                for term in range(inputs):
+                    digits = load(spectra, x + member * step + term * WIDTH)
+                    total = simd.multiply_add(load(key, row + term * WIDTH), digits, total)
+                store(spectra, to + member * outputs * WIDTH, total)
+
+
+@inline
+def _prefetch(key: Floats, at: int, lines: int) -> int:
+    for line in range(lines):
+        simd.prefetch(key, at + line * LANES)
+    return at + lines * LANES
+
+
+@kernel(cache=True)
+def _rotate(
+    shape: Shape, key: Floats, powers: Words, table: Floats, padded: Floats, spectra: Floats, scratch: Floats
+) -> None:
+    batch, bits = powers.shape
+    degree, polynomials, vectors = shape.degree, shape.polynomials, shape.degree // WIDTH
+    inputs, outputs = polynomials * shape.levels, polynomials * shape.limbs
+    key_step = inputs * outputs * degree
+    # An odd number of vectors spreads a transform's strided accesses over the cache's sets.
+    stride = (GROUP * max(inputs, outputs) + 1) * WIDTH
+    products = vectors * stride
+    # The next key bit's rows are asked for a little at a time, between this one's transforms.
+    lines = key_step // LANES // (max(batch, 1) * (inputs + outputs)) + 1
+    for bit in range(bits):
+        ahead = (bit + 1) * key_step
+        for group in range(0, batch, GROUP):
+            count = min(GROUP, batch - group)
+            for member, polynomial in np.ndindex(count, polynomials):
+                first = ((group + member) * polynomials + polynomial) * (LANES + degree)
+                _decompose(shape, padded, first, powers[group + member, bit], scratch)
+                for level in range(shape.levels):
+                    ahead = _prefetch(key, ahead, lines)
+                    to = (member * inputs + polynomial * shape.levels + level) * WIDTH
+                    fft.forward(scratch, level * degree, degree, table, spectra, to, stride)
+            for vector in range(vectors):
+                at, x = bit * key_step + vector * inputs * outputs * WIDTH, vector * stride
+                _multiply(key, at, inputs, outputs, count, spectra, x, products + x)
+            for member, polynomial in np.ndindex(count, polynomials):
+                for limb in range(shape.limbs):
+                    ahead = _prefetch(key, ahead, lines)
+                    at = products + (member * outputs + polynomial * shape.limbs + limb) * WIDTH
+                    fft.inverse(spectra, at, stride, degree, table, scratch, limb * degree)
+                _accumulate(
+                    shape, scratch, padded, ((group + member) * polynomials + polynomial) * (LANES + degree)
+                )
