@@ -1,0 +1,164 @@
+"""nextpnr and the packer: from a netlist to a timing report and a bitstream, cached."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from hwgen import tools
+from hwgen.boards.board import Board
+from hwgen.boards.chips import Area
+from hwgen.boards.synthesis import Synthesised, digest
+from hwgen.progress import SILENT, Progress
+
+_ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
+_RESOURCES = {
+    "ecp5": ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD"),
+    "ice40": ("ICESTORM_LC", None, "ICESTORM_DSP", "ICESTORM_RAM"),
+}
+_ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One clock. `path` has the nets of its slowest path in order, and then the cell at its end."""
+
+    clock: str
+    clock_mhz: float
+    fmax_mhz: float
+    path: tuple[str, ...]
+
+    @property
+    def met(self) -> bool:
+        return self.fmax_mhz >= self.clock_mhz
+
+    @property
+    def critical_path(self) -> str:
+        return " -> ".join(self.path)
+
+
+@dataclass(frozen=True)
+class Routed:
+    """`folder` is in the cache, and holds `nextpnr.log`."""
+
+    area: Area
+    clocks: tuple[Timing, ...]
+    folder: Path
+
+
+def place_and_route(
+    design: Synthesised,
+    board: Board,
+    constraints: str | None,
+    *,
+    clock_mhz: float,
+    seed: int = 1,
+    progress: Progress = SILENT,
+) -> Routed:
+    """Without `constraints`, pins go anywhere. `clock_mhz` is for the clocks that nothing else constrains."""
+    family = board.chip.family
+    arguments = [*_device_arguments(board), "--freq", str(clock_mhz), "--seed", str(seed)]
+    arguments += ["--json", "netlist.json", "--report", "timing.json", "--timing-allow-fail"]
+    kind, output = ("lpf", "--textcfg") if family == "ecp5" else ("pcf", "--asc")
+    if constraints is None:
+        arguments += [f"--{kind}-allow-unconstrained"]
+    else:
+        arguments += [f"--{kind}", "pins.txt", output, "routed.txt"]
+    command, release = _program(f"nextpnr-{family}", family)
+
+    def make(folder: Path) -> None:
+        # The WebAssembly builds of the tools see only their own folder.
+        netlist = Path(shutil.copy(design.netlist, folder))
+        (folder / "pins.txt").write_text(constraints or "", encoding="utf-8")
+        _run([*command, *arguments, "--log", "nextpnr.log"], folder, _follow(progress))
+        netlist.unlink()
+
+    key = digest(design.netlist.parent.name, constraints, arguments, release)
+    folder = tools.cached("routed", key, make, keep=40)
+    report = json.loads((folder / "timing.json").read_text(encoding="utf-8"))
+    used = [report["utilization"].get(name, {}).get("used", 0) for name in _RESOURCES[family]]
+    area = Area(used[0], used[1] or design.area.flip_flops, used[2], used[3])
+    return Routed(area, _timings(report), folder)
+
+
+def pack(routed: Routed, board: Board) -> bytes:
+    """The bitstream of a design that was routed with constraints."""
+    family = board.chip.family
+    command, release = _program("ecppack" if family == "ecp5" else "icepack", family)
+
+    def make(folder: Path) -> None:
+        text = Path(shutil.copy(routed.folder / "routed.txt", folder))
+        _run([*command, *(["--compress"] if family == "ecp5" else []), text.name, "bitstream"], folder)
+        text.unlink()
+
+    folder = tools.cached("bitstreams", digest(routed.folder.name, release), make, keep=40)
+    return (folder / "bitstream").read_bytes()
+
+
+def _device_arguments(board: Board) -> list[str]:
+    platform = board.platform()
+    if board.chip.family == "ice40":
+        return [board.chip.nextpnr_flag, "--package", platform.package.lower()]
+    package = _ECP5_PACKAGES.get(platform.package[:2], platform.package[:2]) + platform.package[2:]
+    return [board.chip.nextpnr_flag, "--package", package, "--speed", str(platform.speed)]
+
+
+def _program(name: str, family: str) -> tuple[list[str], str]:
+    """The command and the release of the native tool if it is on PATH, else of its WebAssembly build."""
+    if native := shutil.which(name):
+        return [native], f"{native} {os.path.getmtime(native)}"
+    package = f"yowasp_nextpnr_{family}"
+    code = f"import sys, {package} as tool; sys.exit(tool.run_{name.replace('-', '_')}(sys.argv[1:]))"
+    return [sys.executable, "-P", "-c", code], version(package)
+
+
+def _run(command: Sequence[str], folder: Path, on_line: Callable[[str], None] | None = None) -> None:
+    try:
+        tools.run(command, cwd=folder, on_line=on_line)
+    except tools.ToolError as error:
+        raise tools.ToolError("nextpnr" if "--json" in command else "the packer", error.log) from None
+
+
+def _follow(progress: Progress) -> Callable[[str], None]:
+    arcs = 0
+
+    def on_line(line: str) -> None:
+        nonlocal arcs
+        if line.startswith("Preparing to run"):
+            progress.note("nextpnr is compiled on its first use, which takes up to a minute")
+        elif found := re.match(r"Info: Running main analytical placer.*", line):
+            progress.note("placing; a large engine takes many minutes here")
+        elif found := re.match(r"Info: Routing (\d+) arcs", line):
+            arcs = int(found[1])
+        elif found := _ROUTER_ROW.match(line):
+            progress.advance(max(arcs - int(found[1]), 0), arcs, "connections")
+
+    return on_line
+
+
+def _timings(report: dict[str, Any]) -> tuple[Timing, ...]:
+    timings = []
+    for clock, figures in report["fmax"].items():
+        paths = [
+            entry["path"]
+            for entry in report["critical_paths"]
+            if entry["from"].split()[-1] == entry["to"].split()[-1] == clock
+        ]
+        steps = paths[0] if paths else []
+        nets = [step["net"] for step in steps if step["type"] == "routing" and "$" not in step["net"]]
+        ends = [steps[0]["to"]["cell"], steps[-1]["to"]["cell"]] if steps else []
+        names = dict.fromkeys(map(_readable, [*ends[:1], *nets, *ends[1:]]))
+        name = clock.removeprefix("$glbnet$").split("$")[0]
+        timings.append(Timing(name, figures["constraint"], figures["achieved"], tuple(names)))
+    return tuple(timings)
+
+
+def _readable(name: str) -> str:
+    """A net or cell as the source names it, without the bit's number or what Yosys added."""
+    return re.sub(r"\[\d+\]|_ff$|\$flatten|\\|\.\$.*", "", name)

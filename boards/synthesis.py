@@ -1,0 +1,96 @@
+"""Yosys: from source to a family's cells, cached."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from hwgen import tools
+from hwgen.boards.chips import Area, Family
+
+TOP = "top"
+
+# Each script stops before its `check` stage, whose `autoname` is slow and gives unreadable names.
+_SCRIPTS = {
+    # Muxes built of several LUTs gain no speed here, and cost a third more cells to place.
+    "ecp5": "synth_lattice -family ecp5 -nowidelut",
+    "ice40": "synth_ice40",
+    "xilinx": "synth_xilinx -family xcup -flatten -noiopad -noclkbuf",
+}
+
+# How much of each resource a cell takes, by the start of its type's name. The first match counts.
+_CELLS: dict[Family, dict[str, tuple[str, int]]] = {
+    "ecp5": {
+        "LUT4": ("luts", 1),
+        "CCU2C": ("luts", 2),
+        "TRELLIS_DPR16X4": ("luts", 6),
+        "TRELLIS_FF": ("flip_flops", 1),
+        "MULT18X18D": ("dsps", 1),
+        "DP16KD": ("brams", 1),
+        "PDPW16KD": ("brams", 1),
+    },
+    "ice40": {
+        "SB_LUT4": ("luts", 1),
+        "SB_DFF": ("flip_flops", 1),
+        "SB_MAC16": ("dsps", 1),
+        "SB_RAM40_4K": ("brams", 1),
+    },
+    "xilinx": {
+        **dict.fromkeys(["LUT", "INV", "SRL"], ("luts", 1)),
+        **dict.fromkeys(["RAM32M16", "RAM64M8", "RAM32X16DR8", "RAM64X8SW", "RAM256X1D"], ("luts", 8)),
+        "RAM512X1S": ("luts", 8),
+        **dict.fromkeys(["RAM32M", "RAM64M", "RAM128X1D", "RAM256X1S"], ("luts", 4)),
+        **dict.fromkeys(["RAM32X1D", "RAM64X1D", "RAM128X1S"], ("luts", 2)),
+        **dict.fromkeys(["RAM32X1S", "RAM64X1S"], ("luts", 1)),
+        "FD": ("flip_flops", 1),
+        "DSP48": ("dsps", 1),
+        "RAMB18": ("brams", 1),
+        "RAMB36": ("brams", 2),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Synthesised:
+    """`netlist` is Yosys's JSON, in the cache, beside the log."""
+
+    netlist: Path
+    area: Area
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True) -> Synthesised:
+    """`sources` maps the names of Verilog and RTLIL files to their text. The top module is `TOP`."""
+    script = _SCRIPTS[family] + (" -dsp" if family == "ice40" and dsps else "")
+    steps = [
+        *(f"read_{'rtlil' if name.endswith('.il') else 'verilog'} {name}" for name in sorted(sources)),
+        f"{script} -top {TOP} -run :check",
+        "rename -wire -suffix _ff t:*FF*",
+        "blackbox =A:whitebox",
+        "tee -q -o cells.json stat -json",
+        "write_json netlist.json",
+    ]
+
+    def make(folder: Path) -> None:
+        for name, text in sources.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        (folder / "yosys.log").write_text(tools.yosys(steps, folder), encoding="utf-8")
+
+    folder = tools.cached("netlists", digest(dict(sources), steps, version("pyosys")), make, keep=40)
+    cells = json.loads((folder / "cells.json").read_text(encoding="utf-8"))["design"]["num_cells_by_type"]
+    return Synthesised(folder / "netlist.json", _area(cells, family))
+
+
+def _area(cells: Mapping[str, int], family: Family) -> Area:
+    totals = {"luts": 0, "flip_flops": 0, "dsps": 0, "brams": 0}
+    for kind, count in cells.items():
+        for prefix, (resource, each) in _CELLS[family].items():
+            if kind.startswith(prefix):
+                totals[resource] += count * each
+                break
+    return Area(**totals)
