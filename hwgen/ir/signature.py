@@ -5,7 +5,9 @@ As bits, ports follow each other, elements are row-major, and an element's lowes
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from hwgen.errors import Location
 
 Kind = Literal["int", "unsigned", "float", "residue"]
 
@@ -53,6 +55,13 @@ class Port:
         return "x".join([*map(str, self.shape), str(self.element)])
 
 
+class Assertion(NamedTuple):
+    """A check that depends on data. It has one output bit, after all the ports, which is 1 if it failed."""
+
+    message: str
+    location: Location
+
+
 @dataclass(frozen=True)
 class Signature:
     """Arguments fixed at compile time are not among `inputs`. Written memrefs come last in `outputs`."""
@@ -60,6 +69,7 @@ class Signature:
     entry: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
+    assertions: tuple[Assertion, ...] = ()
 
     @property
     def input_bits(self) -> int:
@@ -67,4 +77,4 @@ class Signature:
 
     @property
     def output_bits(self) -> int:
-        return sum(port.bits for port in self.outputs)
+        return sum(port.bits for port in self.outputs) + len(self.assertions)
