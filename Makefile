@@ -1,0 +1,78 @@
+# Each target sets up what it needs. Variables reach the shell through the environment, so paths stay text.
+PYTHON ?= python3
+PROGRAM ?= examples/threshold.mlir
+INPUTS ?= examples/threshold.json
+BOARD ?= ecpix5
+BUILD ?= build/program
+WHAT ?= engine
+OPTIONS ?=
+export PROGRAM INPUTS BOARD BUILD WHAT LIBERTY
+
+BIN := .venv/bin
+READY := .venv/.ready
+HWGEN := $(BIN)/hwgen
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+COMPILE := $(HWGEN) compile "$$PROGRAM" -o "$$BUILD" --board "$$BOARD" $(OPTIONS)
+KEEP_WAVES := $(filter-out 0,$(WAVES))
+
+.PHONY: help setup demo lint test test-slow sim synth verilog asic bench
+
+help:
+	@echo 'make demo        compile an example, and run it encrypted on its simulated engine'
+	@echo 'make test        lint, type check and test;  make test-slow  the long tests'
+	@echo 'make sim         the cocotb benches, or PROGRAM= INPUTS= [OPTIONS="--params toy"]; WAVES=1 keeps waves'
+	@echo 'make synth       a bitstream  [PROGRAM=] [BOARD=]'
+	@echo 'make verilog     the engine, the circuit and the gates  [PROGRAM=]'
+	@echo 'make asic        area and timing in standard cells  LIBERTY= [PROGRAM=] [WHAT=]'
+	@echo 'make bench       every figure in docs/  [TOPIC=]'
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev,cluster,tflite]'
+	@touch $@
+
+demo: $(READY)
+	$(HWGEN) compile examples/threshold.mlir -o build/demo
+	$(HWGEN) run build/demo --inputs examples/threshold.json --backend rtl
+	$(HWGEN) export build/demo --what engine -o build/demo/verilog
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+test: lint
+	$(PYTEST)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
+
+sim: $(READY)
+ifeq ($(origin PROGRAM),file)
+	$(if $(KEEP_WAVES),HWGEN_WAVES=build/waves) $(PYTEST) tests/rtl tests/sim
+else
+	$(if $(filter file,$(origin INPUTS)),$(error PROGRAM needs INPUTS=, a .json, .npy or .npz file))
+	$(COMPILE)
+	$(HWGEN) run "$$BUILD" --inputs "$$INPUTS" --backend rtl $(if $(KEEP_WAVES),--waves)
+endif
+
+synth: $(READY)
+	$(COMPILE)
+	$(HWGEN) synth "$$BUILD" --board "$$BOARD"
+
+verilog: $(READY)
+	$(COMPILE)
+	for what in engine circuit gates; do $(HWGEN) export "$$BUILD" --what $$what -o "$$BUILD/verilog/$$what" || exit; done
+
+asic: $(READY)
+	$(if $(LIBERTY),,$(error name a cell library, as LIBERTY=cells.lib))
+	$(COMPILE)
+	$(HWGEN) export "$$BUILD" --what "$$WHAT" --target asic -o "$$BUILD/asic/$$WHAT"
+	$(HWGEN) asic "$$BUILD/asic/$$WHAT" --liberty "$$LIBERTY"
+
+bench: $(READY)
+	$(BIN)/python -m bench $(TOPIC)
