@@ -1,0 +1,46 @@
+"""This machine's cores as a pool of workers."""
+
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from numba import config
+
+from hwgen.ir.netlist import Netlist
+from hwgen.progress import SILENT, Progress
+from hwgen.runtime.executor import Pool, execute
+from hwgen.runtime.tasks import perform
+from hwgen.tfhe.evaluator import Evaluator
+from hwgen.tfhe.ntt import Words
+
+
+@contextmanager
+def thread_pool(evaluator: Evaluator, threads: int | None = None) -> Generator[Pool]:
+    """By default, a thread for each core that this process may use."""
+    size: int = threads or vars(config)["NUMBA_DEFAULT_NUM_THREADS"]
+    executor = ThreadPoolExecutor(size)
+    try:
+        yield Pool(size, lambda task: executor.submit(perform, evaluator, task))
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def run_cpu(
+    netlist: Netlist,
+    evaluator: Evaluator,
+    inputs: Words,
+    threads: int | None = None,
+    progress: Progress = SILENT,
+) -> Words:
+    """From [vectors, input bits, words] to [vectors, output bits, words]."""
+    with thread_pool(evaluator, threads) as pool:
+        outputs = execute(netlist, evaluator.params, inputs, len(inputs), pool, progress=progress)
+    return at_ports(netlist, evaluator, outputs)
+
+
+def at_ports(netlist: Netlist, evaluator: Evaluator, outputs: Words) -> Words:
+    """Long output ciphertexts, under the key that the netlist's ports have."""
+    if not netlist.short_key_ports:
+        return outputs
+    short = evaluator.switch(outputs.reshape(-1, outputs.shape[-1]))
+    return short.reshape(*outputs.shape[:2], short.shape[-1])
