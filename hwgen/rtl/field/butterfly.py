@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.field import Direction, Field
-from hwgen.rtl.field.add import add_mod, sub_mod
+from hwgen.rtl.field.add import add_mod, halve_mod, sub_mod
 from hwgen.rtl.field.multiply import MulMod
 from hwgen.rtl.field.pipeline import delay, register
 
@@ -15,6 +15,7 @@ class Butterfly(wiring.Component):
 
     Forward: x, y = a + b w, a - b w. Inverse: x, y = a + b, (a - b) w. For "both", `inverse` chooses pair
     by pair. `w`, the twiddle's `Field.factor`, comes `twiddle_lag` cycles after its pair.
+    With `halving`, which is for "both", the inverse x is (a + b) / 2.
     """
 
     a: Signal
@@ -24,9 +25,10 @@ class Butterfly(wiring.Component):
     x: Signal
     y: Signal
 
-    def __init__(self, field: Field, direction: Direction) -> None:
+    def __init__(self, field: Field, direction: Direction, *, halving: bool = False) -> None:
         self.field = field
         self.direction = direction
+        self.halving = halving
         self.latency = field.butterfly_latency(direction)
         self.twiddle_lag = 0 if direction == "forward" else field.add_latency
         word = field.width
@@ -54,7 +56,8 @@ class Butterfly(wiring.Component):
             total, difference = add_mod(upper, lower, q), sub_mod(upper, lower, q)
             if both:
                 inverse = delay(m, self.inverse, self.latency - 1, "inverse")
-                total, difference = Mux(inverse, upper, total), Mux(inverse, lower, difference)
+                kept = halve_mod(upper, q) if self.halving else upper
+                total, difference = Mux(inverse, kept, total), Mux(inverse, lower, difference)
             upper, lower = register(m, total, "total"), register(m, difference, "difference")
 
         m.d.comb += [self.x.eq(upper), self.y.eq(lower)]

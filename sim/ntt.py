@@ -1,0 +1,30 @@
+"""Checking and timing an NTT core's Verilog under cocotb."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from hwgen.arch.ntt import NttSize
+from hwgen.export.verilog import to_verilog
+from hwgen.rtl.ntt import AxiStreamTop, NttCore
+from hwgen.sim.runner import simulate
+
+TOP = "hwgen_ntt"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Simulated, as `NttSize.period` and `NttSize.latency` are modelled."""
+
+    cycles_per_transform: float
+    latency: int
+
+
+def verify_core(size: NttSize, sources: Mapping[str, str] | None = None) -> Timing:
+    """Run the core's bench on `sources`, by default freshly made. A wrong element raises `MismatchError`."""
+    sources = sources or {f"{TOP}.v": to_verilog(AxiStreamTop(NttCore(size)), TOP)}
+    with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
+        simulate(sources, "hwgen.sim.ntt_bench", top=TOP, settings=size.to_json(), workdir=Path(scratch))
+        return Timing(**json.loads(Path(scratch, "timing.json").read_text(encoding="utf-8")))
