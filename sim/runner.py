@@ -41,13 +41,14 @@ def simulate(
 
     `design` is a component, or Verilog texts by file name. The bench runs in `workdir`, and reads
     `settings`, which is JSON data, with `bench_settings`. A failed test raises `MismatchError`.
-    `waves` leaves `dump.vcd` in `workdir`; `WAVES=1` does so for every run, by default under `build/waves`.
+    `waves` leaves `dump.vcd` in `workdir`; `HWGEN_WAVES=FOLDER` does so for every run, by default in there.
     """
     sources = design if isinstance(design, Mapping) else {f"{top}.v": to_verilog(design, top)}
-    waves = waves or os.environ.get("WAVES") == "1"
+    shelf = os.environ.get("HWGEN_WAVES")
+    waves = waves or bool(shelf)
     executable = verilate.build(sources, top, waves=waves, optimise=optimise)
-    if waves and workdir is None:
-        workdir = Path("build", "waves", f"{bench}-{executable.parent.name[:8]}")
+    if shelf and workdir is None:
+        workdir = Path(shelf, f"{bench}-{executable.parent.name[:8]}")
     with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
         folder = (workdir or Path(scratch)).absolute()
         folder.mkdir(parents=True, exist_ok=True)

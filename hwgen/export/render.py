@@ -1,0 +1,28 @@
+"""The templates that an export's files are made from."""
+
+from typing import Any
+
+import jinja2
+
+
+def vector(width: int) -> str:
+    """What stands between `wire` and a name."""
+    return f"[{width - 1}:0] " if width > 1 else ""
+
+
+def literal(value: int, width: int) -> str:
+    return f"1'b{value}" if width == 1 else f"{width}'d{value}" if value < 1024 else f"{width}'h{value:x}"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("hwgen.export"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters.update(vector=vector, literal=literal)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.jinja").render(values)
