@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwgen.tfhe import fft, reference, simd
+from hwgen.tfhe import cpu_model, fft, reference, simd
 from hwgen.tfhe.fft import Floats, inline, kernel
 from hwgen.tfhe.ntt import Words
 from hwgen.tfhe.params import Params
@@ -18,8 +18,6 @@ from hwgen.tfhe.simd import LANES, WIDTH, Vector, load, store
 
 # Ciphertexts that share each load of a key vector.
 GROUP = 4
-# An FFT product's error is about 3 times 2^-53 of its own deviation, so 1/2 is 40 deviations away.
-MAX_PRODUCT_BITS = 45
 # Adding this leaves no bits for a fraction.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -40,10 +38,7 @@ class Shape(NamedTuple):
 
 
 def shape_of(params: Params) -> Shape:
-    terms = (params.k + 1) * params.levels * params.degree
-    # Uniform digits below B/2 and limbs below 2^(L - 1) give products of deviation B 2^L sqrt(terms) / 12.
-    widest = MAX_PRODUCT_BITS - params.base_log - math.log2(math.sqrt(terms) / 12)
-    limbs = math.ceil(params.word_bits / math.floor(widest))
+    limbs = cpu_model.limbs(params)
     return Shape(
         params.degree,
         params.k + 1,

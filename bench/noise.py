@@ -1,0 +1,165 @@
+"""The noise model against measured noise, on the noisiest gates that the mapper emits."""
+
+import argparse
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.common import corpus, table
+from hwgen.ir.netlist import Netlist
+from hwgen.tfhe import (
+    SECURE,
+    SLOTS,
+    Params,
+    SecretKey,
+    Stream,
+    decrypt,
+    encrypt,
+    keygen,
+    named,
+    noise,
+    phase,
+    reference,
+)
+from hwgen.tfhe.evaluator import MAX_BATCH, Evaluator
+from hwgen.tfhe.ntt import Words
+
+PROGRAMS = ("add32", "cmp32", "dot8", "lut8", "max8", "mul16", "popcount32", "sort4")
+TOLERANCE = 0.15
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`ratios` are mean squares over the model's: one tap, the gate's sum, key switch, modulus switch."""
+
+    ratios: list[float]
+    wrong: int
+
+
+def measure(params: Params, gate: Words, keys: int, runs: int, entropy: Stream) -> Measured:
+    """Runs a gate `runs` times under each key. Each row of `gate` weighs the taps of one source rotation."""
+    errors = np.hstack([_errors(params, gate, runs, entropy) for _ in range(keys)])
+    tap = noise.rotation_variance(params)
+    switches = noise.key_switch_variance(params), noise.modulus_switch_variance(params)
+    model = [tap, tap * noise.tap_norm(params, gate).sum(), *switches]
+    return Measured((np.mean(errors[:-1] ** 2, axis=1) / model).tolist(), int(errors[-1].sum()))
+
+
+def _errors(params: Params, gate: Words, runs: int, entropy: Stream) -> NDArray[np.float64]:
+    """A column for each run: its four errors, and whether a tap was wrong.
+
+    Each run draws distinct sources from the latest rotations, so it costs one rotation and not all of theirs.
+    """
+    secret, seeded = keygen(params, entropy)
+    evaluator, slots = Evaluator(seeded.expand()), params.slots
+    choose = np.random.default_rng(list(entropy.take(8)))
+    values = entropy.uniform((max(MAX_BATCH, len(gate)),), 2)
+    pool = evaluator.rotate(evaluator.switch(encrypt(secret, values, entropy).expand()))
+    columns = []
+    for _ in range(runs // MAX_BATCH):
+        order = choose.permutation(len(pool))
+        sources = order[(np.arange(MAX_BATCH)[:, None] + np.arange(len(gate))) % len(pool)]
+        sums = (_thermometer(values[sources], slots) * gate).sum(axis=(1, 2)) % (2 * slots)
+        terms = [
+            [evaluator.wires(pool[s], row, 0)[0] for s, row in zip(run, gate, strict=True)] for run in sources
+        ]
+        long = np.sum(terms, axis=1) % params.modulus
+        short = evaluator.switch(long)
+        accumulators = evaluator.rotate(short)
+        taps = np.stack([evaluator.wires(one, np.eye(slots), 0) for one in accumulators])
+        expected = _thermometer(sums, slots)
+        stages = [
+            sums / (2 * slots),
+            phase(secret, long),
+            phase(secret, short),
+            _rotated_phase(secret, short),
+        ]
+        errors = np.vstack(
+            [phase(secret, taps[:, 0]) - expected[:, 0] / (2 * slots), np.diff(stages, axis=0)]
+        )
+        columns.append(np.vstack([errors - np.rint(errors), (decrypt(secret, taps) != expected).any(axis=1)]))
+        pool = np.concatenate([accumulators, pool[:-MAX_BATCH]])
+        values = np.concatenate([sums, values[:-MAX_BATCH]])
+    return np.hstack(columns)
+
+
+def _thermometer(sums: Words, slots: int) -> NDArray[np.bool_]:
+    return (sums[..., None] + np.arange(slots)) % (2 * slots) < slots
+
+
+def _rotated_phase(secret: SecretKey, short: Words) -> NDArray[np.float64]:
+    """The middle of the coefficient that the rotation will read, less the half slot that centres it."""
+    params = secret.params
+    powers = reference.modulus_switch(params, short)
+    return (powers[:, -1] - powers[:, :-1] @ secret.short + 0.5) / (2 * params.degree) - 1 / (
+        4 * params.slots
+    )
+
+
+def _source_taps(netlist: Netlist) -> Iterator[Words]:
+    """Each gate's weights on the taps of the rotations that it reads. Fresh inputs add next to no noise."""
+    inputs = netlist.signature.input_bits
+    for gate in range(netlist.rotations):
+        wires, weights, _ = netlist.gates.row(gate)
+        wires, weights = wires[wires >= inputs], weights[wires >= inputs].astype(np.int64)
+        sources, row = np.unique(
+            np.searchsorted(netlist.first_wire, wires, side="right"), return_inverse=True
+        )
+        taps = np.zeros((len(sources), netlist.slots), dtype=np.int64)
+        np.add.at(taps, row, weights[:, None] * netlist.taps[wires - inputs])
+        yield taps
+
+
+def _rows(sets: list[Params], keys: int, runs: int) -> Iterator[list[object]]:
+    # Tests use `measure` without the compiler.
+    from hwgen import dataflow, gates
+
+    graphs = {name: dataflow.load(corpus() / "benchmarks" / f"{name}.mlir") for name in PROGRAMS}
+    for params in sets:
+        emitted = (
+            (name, gate)
+            for name, graph in graphs.items()
+            for gate in _source_taps(gates.map_graph(graph, params))
+        )
+        name, gate = max(emitted, key=lambda found: noise.tap_norm(params, found[1]).sum())
+        norm = noise.tap_norm(params, gate).sum()
+        measured = measure(params, gate, keys, runs, Stream())
+        met = measured.wrong == 0 and all(abs(ratio - 1) <= TOLERANCE for ratio in measured.ratios)
+        described = [params.name, f"{name}, {len(gate)} rotations", f"{norm:.0f} of {params.max_norm:.0f}"]
+        yield [*described, *measured.ratios, measured.wrong, "met" if met else "MISSED"]
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench noise", description=__doc__)
+    parser.add_argument("--full", action="store_true", help="every secure set, with twice the keys")
+    full = parser.parse_args(argv).full
+    keys, runs = 16 if full else 8, 256
+    print(f"Measured over modelled variance, in {keys * runs:,} gates under {keys} keys for each set.\n")
+    table(
+        [
+            "set",
+            "noisiest gate",
+            "norm",
+            "one tap",
+            "its sum",
+            "key switch",
+            "modulus switch",
+            "wrong",
+            "within 15%",
+        ],
+        _rows(list(SECURE) if full else [named(None, slots) for slots in SLOTS], keys, runs),
+    )
+    theirs = replace(named("tfhe-rs-ks-pbs"), long_log2_std=math.log2(9.315272083503367e-10))
+    table(
+        ["log2 failure", "model", "published"],
+        [
+            [
+                "DEFAULT_PARAMETERS_KS_PBS of tfhe-rs",
+                f"{noise.log2_failure(theirs, 8, centred=False):.3f}",
+                "-64.017",
+            ]
+        ],
+    )
