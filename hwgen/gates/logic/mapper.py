@@ -1,0 +1,91 @@
+"""From and-inverter graphs to the cells that need the fewest rotations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwgen.gates.logic.aig import Aig
+from hwgen.gates.logic.cells import Cell, Cells, Gate, Terms, Wiring
+from hwgen.gates.logic.choices import Floats, gather_choices
+from hwgen.gates.logic.cover import improve, start_cover
+from hwgen.gates.logic.matches import find_matches
+from hwgen.gates.logic.windows import index
+
+_HOT, _COLD = 0.25, 0.04
+_TRIAL_SWEEPS = 12
+_SWEEPS = 150
+_REPAIRS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Norms: the covariance of a rotation's taps, what a sum may have, and what each port bit has."""
+
+    covariance: Floats
+    budget: float
+    inputs: Sequence[float]
+    outputs: Sequence[float]
+
+
+class Mapping:
+    """The search for one graph's cover."""
+
+    def __init__(self, aig: Aig, noise: Noise) -> None:
+        self._aig, self._noise = aig, noise
+        net = index(aig)
+        self._matches = find_matches(net, noise.covariance, noise.budget)
+        self._choices = gather_choices(net, self._matches, np.array(noise.inputs, float), noise.budget)
+        outputs = self._choices.vertex[aig.outputs >> 1]
+        limit = np.full(len(self._choices.is_gate), noise.budget + 1e-9)
+        np.minimum.at(limit, outputs[outputs > 0], np.array(noise.outputs)[outputs > 0] + 1e-9)
+        self._cover = start_cover(self._choices, outputs, limit)
+
+    def search(self, sweeps: int) -> Wiring:
+        """Anneal, then repair the few sums that are too noisy because their leaves are not independent."""
+        choices, cover = self._choices, self._cover
+        improve(choices, cover, np.geomspace(_HOT, _COLD, sweeps), sweeps)
+        results = []
+        for repair in range(_REPAIRS):
+            improve(choices, cover, np.array([_COLD, _COLD, 1e-4, 1e-4]), repair)
+            results.append(wiring := self._wiring())
+            misjudged = [name for name in wiring.overloads if cover.norm[name] <= cover.limit[name]]
+            if not misjudged:
+                break
+            cover.limit[misjudged] = cover.norm[misjudged] - 1e-6
+        return min(results, key=lambda result: result.cost)
+
+    def _wiring(self) -> Wiring:
+        noise = self._noise
+        return Wiring(self._cells(), noise.covariance, noise.inputs, noise.budget, noise.outputs)
+
+    def _cells(self) -> Cells:
+        choices, matches, cover = self._choices, self._matches, self._cover
+        used = np.flatnonzero((cover.uses > 0) & (choices.match[cover.way] >= 0))
+        way = cover.way[used]
+        match = choices.match[way]
+        name = choices.vertex
+        steps: dict[int, Gate | Cell] = {}
+        columns = (name[matches.leaves[match]], matches.weights[match], matches.linear[match])
+        for vertex, gate, taps, leaves, weights, linear in zip(
+            *(column.tolist() for column in (used, choices.reads[way, 0], matches.taps[match], *columns)),
+            strict=True,
+        ):
+            if choices.is_gate[vertex]:
+                steps[vertex] = Gate(_terms(leaves, weights))
+            else:
+                gate = gate if any(weights) else 0
+                steps[vertex] = Cell(gate, tuple(taps[:-1]), taps[-1], _terms(leaves, linear))
+        return Cells(steps, [(int(name[out >> 1]), bool(out & 1)) for out in self._aig.outputs])
+
+
+def _terms(leaves: list[int], weights: list[int]) -> Terms:
+    return tuple((leaf, weight) for leaf, weight in zip(leaves, weights, strict=True) if weight)
+
+
+def map_best(candidates: Sequence[Aig], noise: Noise) -> Wiring:
+    """Map equivalent graphs briefly, and the most promising one at length."""
+    mappings = (Mapping(aig, noise) for aig in candidates)
+    trials = ((mapping.search(_TRIAL_SWEEPS), mapping) for mapping in mappings)
+    trial, mapping = min(trials, key=lambda pair: pair[0].cost)
+    return min(trial, mapping.search(_SWEEPS), key=lambda wiring: wiring.cost)

@@ -1,0 +1,181 @@
+"""Boolean functions as functions of one weighted sum.
+
+A function f of up to six leaves x is matched as g(w.x mod 2p) + r.x, where g is what one rotation can give:
+any integer function for which g(s) + g(s + p) is constant. The linear part r.x is free but for its noise.
+A truth table has bit i for the leaf values i; `care` marks the values that can occur.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+
+LEAVES = 6
+_UNKNOWN = -99
+# f - r.x takes at most four values, as r has at most two terms wherever there is a rotation.
+_VALUES = 4
+_SEARCH_STEPS = 6000
+
+
+def linear_parts() -> Ints:
+    """Every r of up to three terms of weight 1 or -1, the quietest first. Last: its terms, and its reach."""
+    parts = np.indices((3,) * LEAVES).reshape(LEAVES, -1).T - 1
+    terms = np.count_nonzero(parts, axis=1)
+    reach = ((parts != 0) * np.arange(1, LEAVES + 1)).max(axis=1)
+    table = np.column_stack([parts, terms, reach])[np.argsort(terms, kind="stable")]
+    return np.ascontiguousarray(table[table[:, LEAVES] <= 3], np.int64)
+
+
+@njit(cache=True, nogil=True)
+def dot(vector: Ints, bits: int) -> int:
+    total = 0
+    for i in range(LEAVES):
+        total += vector[i] * (bits >> i & 1)
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _turned(residues: int, by: int, slots: int) -> int:
+    """A set of residues modulo 2p, as a mask, with `by` added to each."""
+    by &= 2 * slots - 1
+    return (residues << by | residues >> 2 * slots - by) & (1 << 2 * slots) - 1
+
+
+@njit(cache=True, nogil=True)
+def _extend(sums: Ints, leaf: int, cofactors: int, values: int, weight: int, slots: int) -> bool:
+    """Weight one more leaf. sums[leaf, cofactor, value] holds the partial sums that must give that value."""
+    totals = 0
+    for cofactor in range(cofactors):
+        taken = 0
+        for value in range(values):
+            residues = sums[leaf, 2 * cofactor, value]
+            residues |= _turned(sums[leaf, 2 * cofactor + 1, value], weight, slots)
+            if residues & taken:
+                return False
+            taken |= residues
+            sums[leaf + 1, cofactor, value] = residues
+            opposite = _turned(residues, slots, slots)
+            if opposite & taken:
+                for other in range(value + 1):
+                    if opposite & sums[leaf + 1, cofactor, other]:
+                        totals |= 1 << value + other
+        if totals & totals - 1:
+            return False
+    return True
+
+
+@njit(cache=True, nogil=True)
+def find_weights(table: int, care: int, size: int, linear: Ints, slots: int, bound: int, found: Ints) -> int:
+    """Fill `found` with the lightest w for this r, of squared length `bound` at most. Gives their count."""
+    sums = np.zeros((size + 1, 1 << size, _VALUES), np.int64)
+    lowest, values = 0, 2
+    for leaf in range(size):
+        lowest -= max(linear[leaf], 0)
+        values += abs(linear[leaf])
+    for bits in range(1 << size):
+        sums[0, bits, (table >> bits & 1) - dot(linear, bits) - lowest] = care >> bits & 1
+
+    weights = np.zeros(LEAVES, np.int64)
+    lengths = np.zeros(LEAVES + 1, np.int64)
+    tried = np.zeros(LEAVES + 1, np.int64)
+    found_length = np.full(len(found), bound + 1)
+    leaf = count = 0
+    for _ in range(_SEARCH_STEPS):
+        # 0, 1, -1, 2, -2 ... p. Negating all weights changes nothing, so the first is positive.
+        turn = tried[leaf]
+        tried[leaf] += 1 if lengths[leaf] or not turn else 2
+        weight = (turn + 1) // 2 if turn & 1 else -(turn // 2)
+        length = lengths[leaf] + weight * weight
+        if turn >= 2 * slots or length > bound:
+            leaf -= 1
+            if leaf < 0:
+                break
+        elif _extend(sums, leaf, 1 << size - leaf - 1, values, weight, slots):
+            weights[leaf] = weight
+            if leaf + 1 < size:
+                leaf += 1
+                tried[leaf], lengths[leaf] = 0, length
+                continue
+            worst = np.argmax(found_length)
+            found_length[worst] = length
+            for i in range(LEAVES):
+                found[worst, i] = weights[i]
+            count = min(count + 1, len(found))
+            bound = min(bound, 2 * length + 2, found_length.max() - 1)
+    return count
+
+
+@njit(cache=True, nogil=True)
+def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> float:
+    """Taps, then a constant, that give `wanted` for each known sum. Gives their norm, or infinity."""
+    slots = len(covariance)
+    low, high = 99, -99
+    for value in wanted:
+        if value != _UNKNOWN:
+            low, high = min(low, value), max(high, value)
+    least = np.inf
+    closed = np.empty(2 * slots, np.int64)
+    steps = np.empty(2 * slots, np.int64)
+    for total in range(2 * low, 2 * high + 1):
+        first = -1
+        for s in range(slots):
+            here, there = wanted[s], wanted[s + slots]
+            if here == _UNKNOWN and there != _UNKNOWN:
+                here = total - there
+            if there != _UNKNOWN and here + there != total:
+                first = -1
+                break
+            closed[s], closed[s + slots] = here, _UNKNOWN if here == _UNKNOWN else total - here
+            if first < 0 and here != _UNKNOWN:
+                first = s
+        if first < 0:
+            continue
+        # steps[s] is g(s) - g(s - 1). A change is spread over the sums that cannot occur.
+        known = first
+        for s in range(first + 1, first + slots + 1):
+            if closed[s] != _UNKNOWN:
+                change, gap = closed[s] - closed[known], s - known
+                for i in range(gap):
+                    step = change * (i + 1) // gap - change * i // gap
+                    steps[known + 1 + i], steps[(known + 1 + i + slots) % (2 * slots)] = step, -step
+                known = s
+        norm = 0.0
+        for i in range(slots):
+            if steps[slots - i]:
+                for j in range(slots):
+                    norm += steps[slots - i] * steps[slots - j] * covariance[i, j]
+        if norm < least:
+            least = norm
+            taps[slots] = closed[first]
+            for j in range(slots):
+                taps[j] = -steps[slots - j]
+                taps[slots] -= taps[j] * (first + j < slots)
+    return least
+
+
+@njit(cache=True, nogil=True)
+def fit(
+    table: int, care: int, size: int, weights: Ints, parts: Ints, covariance: NDArray[np.float64], taps: Ints
+) -> tuple[int, float]:
+    """The first of `parts` with which these weights give the function, or -1; and the norm of its taps."""
+    slots = len(covariance)
+    wanted = np.empty(2 * slots, np.int64)
+    for index in range(len(parts)):
+        if parts[index, LEAVES + 1] > size:
+            continue
+        wanted[:] = _UNKNOWN
+        linear = parts[index]
+        consistent = True
+        for bits in range(1 << size):
+            if care >> bits & 1:
+                s, value = dot(weights, bits) & 2 * slots - 1, (table >> bits & 1) - dot(linear, bits)
+                if wanted[s] != _UNKNOWN and wanted[s] != value:
+                    consistent = False
+                    break
+                wanted[s] = value
+        if consistent:
+            norm = quietest_taps(wanted, covariance, taps)
+            if norm < np.inf:
+                return index, norm
+    return -1, np.inf
