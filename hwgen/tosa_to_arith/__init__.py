@@ -1,1 +1,30 @@
-"""Reads any spelling of a program and lowers it to affine, memref and arith."""
+"""Reads a program in any spelling, and lowers it with upstream MLIR to loops over memrefs."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from hwgen.ir.limits import Limits
+from hwgen.tosa_to_arith import child
+from hwgen.tosa_to_arith.files import read_mlir
+from hwgen.tosa_to_arith.program import Program, Request
+
+__all__ = ["Program", "Request", "lower", "read_mlir", "read_program"]
+
+
+def read_program(request: Request) -> Program:
+    """The form that is compiled: scf, memref and arith, with no fault folded away."""
+    return child.call(request.file, "read", request)
+
+
+def lower(
+    path: Path | str,
+    to: Literal["arith", "affine"] = "affine",
+    *,
+    entry: str | None = None,
+    shapes: Mapping[int, tuple[int, ...]] | None = None,
+    limits: Limits | None = None,
+) -> str:
+    """MLIR to read: `arith` has linalg on tensors, and `affine` has loops over memrefs."""
+    request = Request(str(path), *read_mlir(Path(path)), entry, dict(shapes or {}), limits or Limits())
+    return child.call(request.file, "print", request, to)

@@ -1,0 +1,137 @@
+"""Runs a program on words that are constants or nodes, which unrolls its loops and resolves its memory.
+
+Each operation is looked at once, and becomes a closure that a loop's rounds share.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+from hwgen.dataflow import control, floats, integers, views
+from hwgen.dataflow.memory import View, allocate
+from hwgen.dataflow.site import Action, Body, Handler, Site
+from hwgen.dataflow.state import State
+from hwgen.tosa_to_arith.program import Block, Function, Operation, Program
+
+_HANDLERS = integers.HANDLERS | floats.HANDLERS | views.HANDLERS | control.HANDLERS
+_CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.poison")
+_SAME_BITS = ("arith.bitcast", "builtin.unrealized_conversion_cast")
+
+OPERATORS = frozenset([*_HANDLERS, *_CONSTANTS, *_SAME_BITS, "func.call", "memref.get_global"])
+
+
+def _getter(values: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    return (
+        itemgetter(*values)
+        if len(values) > 1
+        else itemgetter(slice(*values, values[0] + 1) if values else slice(0))
+    )
+
+
+class Machine:
+    def __init__(self, program: Program, state: State) -> None:
+        self._program, self._state = program, state
+        self._handlers: dict[str, Handler] = {
+            **_HANDLERS,
+            **dict.fromkeys(_SAME_BITS, _same_bits),
+            "func.call": self._call_site,
+            "memref.get_global": self._global_site,
+        }
+        self._globals: dict[str, View] = {}
+        self._calls: dict[str, int] = {}
+        self._stack: list[tuple[str, Callable[[], bool]]] = []
+        # A frame has a place for each value, holding the constants already, and a last one for no result.
+        self._frames = {
+            name: [None] * (len(function.types) + 1) for name, function in program.functions.items()
+        }
+        self._bodies = {
+            name: self._body(f, self._frames[name], f.body) for name, f in program.functions.items()
+        }
+
+    def call(self, name: str, *arguments: Any) -> list[Any]:
+        state = self._state
+        if len(self._stack) > state.budget.limits.nesting:
+            raise state.builder.error(
+                f"calls nest more than {state.budget.limits.nesting} deep",
+                "recursion must end whatever the secrets are; raise the limit with --max-nesting",
+            )
+        state.budget.expect(self._certain_calls(name), "this call")
+        may_go_on = dict(self._stack).get(name) or state.budget.open_ended()
+        if not may_go_on():
+            raise state.builder.error(
+                "this recursion does not end within the limit", "raise it with --max-iterations"
+            )
+        self._stack.append((name, may_go_on))
+        caller, state.frame = state.frame, self._frames[name].copy()
+        results = self._bodies[name](*arguments)
+        state.frame = caller
+        self._stack.pop()
+        return results
+
+    def _certain_calls(self, name: str) -> int:
+        """A few functions that each call the next twice make more calls than could ever be counted."""
+        if name not in self._calls:
+            self._calls[name] = 1
+            operations = self._program.functions[name].body.operations
+            callees = [op.attributes["callee"] for op in operations if op.name == "func.call"]
+            self._calls[name] += sum(map(self._certain_calls, callees))
+        return self._calls[name]
+
+    def _body(self, function: Function, constants: list[Any], block: Block | None) -> Body:
+        if block is None:
+            return list
+        state, builder, steps = self._state, self._state.builder, []
+        for operation in block.operations:
+            site = Site(state, operation, function.types, partial(self._body, function, constants))
+            if operation.name in _CONSTANTS and site.results[0].shape is None:
+                value = operation.attributes.get("value")
+                constants[operation.results[0]] = value if isinstance(value, int) else 0
+            elif operation.name in self._handlers:
+                action = self._handlers[operation.name](site)
+                steps.append((operation.source, action, _getter(operation.operands), _target(operation)))
+            else:
+                raise site.unsupported()
+        parameters, yielded = slice(block.arguments.start, block.arguments.stop), _getter(block.yielded)
+
+        def run(*arguments: Any) -> Any:
+            frame = state.frame
+            frame[parameters] = arguments
+            for builder.source, action, operands, target in steps:
+                frame[target] = action(*operands(frame))
+            return yielded(frame)
+
+        return run
+
+    def _call_site(self, site: Site) -> Action:
+        name = site.attributes["callee"]
+        if name not in self._program.functions:
+            raise site.builder.error(f"@{name} is declared but has no body", source=site.operation.source)
+        return site.sequence(partial(self.call, name))
+
+    def _global_site(self, site: Site) -> Action:
+        name = site.attributes["name"]
+        if name not in self._globals:
+            site.builder.source = site.operation.source
+            attributes = self._program.globals[name].attributes
+            if "initial_value" not in attributes:
+                raise site.builder.error(f"@{name} is declared but has no value")
+            view = allocate(
+                site.state, site.results[0].shape or (), site.result.width, attributes["initial_value"] or [0]
+            )
+            view.buffer.constant = "constant" in attributes
+            self._globals[name] = view
+        return partial(self._globals.get, name)
+
+
+def _same_bits(site: Site) -> Action:
+    if len(site.operation.operands) != 1 or [type_.element.width for type_ in site.results] != [
+        site.operand.width
+    ]:
+        raise site.unsupported(" between these types")
+    return lambda value: value
+
+
+def _target(operation: Operation) -> int | slice:
+    results = operation.results
+    return slice(results.start, results.stop) if len(results) > 1 else results[0] if results else -1

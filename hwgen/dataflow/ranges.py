@@ -1,0 +1,114 @@
+"""The values that a word can take, on demand: for trip counts, indices and conditions.
+
+Each query does a bounded amount of work and then settles for a looser answer, so analysis always ends.
+"""
+
+from hwgen.dataflow import intervals
+from hwgen.dataflow.builder import Builder, Word
+from hwgen.dataflow.intervals import Interval
+from hwgen.ir.words import Op
+
+_NODES_PER_QUERY = 5_000
+_ASSUMPTION_DEPTH = 8
+
+
+class Ranges:
+    """Answers hold wherever the conditions given to `assume` do."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._always: dict[int, Interval] = {}
+        self._facts: dict[int, Interval] = {}
+        self._derived: dict[int, Interval] = {}
+        self._trail: list[tuple[int, Interval | None]] = []
+
+    def unsigned(self, word: Word, width: int) -> Interval:
+        return intervals.unsigned(self._of(word), width)
+
+    def signed(self, word: Word, width: int) -> Interval:
+        return intervals.signed(self._of(word), width)
+
+    def decide(self, bit: Word) -> Word:
+        """The bit, as a constant if only one value is possible."""
+        if bit >= 0:
+            return bit
+        low, high = self.unsigned(bit, 1)
+        return low if low == high else bit
+
+    def mark(self) -> int:
+        return len(self._trail)
+
+    def forget(self, mark: int) -> None:
+        """Drops what was assumed since `mark`."""
+        while len(self._trail) > mark:
+            node, earlier = self._trail.pop()
+            if earlier is None:
+                del self._facts[node]
+            else:
+                self._facts[node] = earlier
+        self._derived.clear()
+
+    def assume(self, bit: Word, truth: int = 1, depth: int = _ASSUMPTION_DEPTH) -> None:
+        op, width, operands = self._builder.definition(bit)
+        if op is Op.XOR and operands[1] == 1:
+            self.assume(operands[0], 1 - truth, depth)
+        elif op is (Op.AND if truth else Op.OR) and depth:
+            for operand in operands:
+                self.assume(operand, truth, depth - 1)
+        elif op in (Op.LTU, Op.LTS):
+            view = self.unsigned if op is Op.LTU else self.signed
+            less, more = operands if truth else operands[::-1]
+            (low, less_high), (more_low, high) = view(less, width), view(more, width)
+            self._learn(less, (low, min(less_high, high - truth)))
+            self._learn(more, (max(more_low, low + truth), high))
+        elif op is Op.EQ and truth:
+            self._learn(operands[0], self._of(operands[1]))
+            self._learn(operands[1], self._of(operands[0]))
+        elif op is Op.EQ and operands[1] >= 0:
+            for view in (self.unsigned, self.signed):
+                (low, high), (excluded, _) = view(operands[0], width), view(operands[1], width)
+                self._learn(operands[0], (low + (low == excluded), high - (high == excluded)))
+        self._learn(bit, (truth, truth))
+
+    def _learn(self, word: Word, interval: Interval) -> None:
+        if word < 0 and interval[0] <= interval[1]:
+            narrowed = intervals.meet(self._of(word), interval, self._builder.nodes[~word][1])
+            self._trail.append((~word, self._facts.get(~word)))
+            self._facts[~word] = narrowed
+            self._derived.clear()
+
+    def _of(self, word: Word) -> Interval:
+        if word >= 0:
+            return word, word
+        return self._assumed(~word, _ASSUMPTION_DEPTH) if self._facts else self._unconditional(~word)
+
+    def _transfer(self, node: int, operands: list[Interval]) -> Interval:
+        op, width, args, attr = self._builder.nodes[node]
+        return intervals.transfer(op, width, self._builder.nodes[args[0]][1] if args else 0, operands, attr)
+
+    def _unconditional(self, root: int) -> Interval:
+        known, stack, visits = self._always, [root], 0
+        while root not in known:
+            node = stack[-1]
+            _, width, args, _ = self._builder.nodes[node]
+            missing = [operand for operand in args if operand not in known]
+            visits += 1
+            if not missing:
+                known[stack.pop()] = self._transfer(node, [known[operand] for operand in args])
+            elif visits > _NODES_PER_QUERY and len(stack) > _ASSUMPTION_DEPTH * 4:
+                known[stack.pop()] = intervals.full(width)
+            else:
+                stack.append(missing[0])
+        return known[root]
+
+    def _assumed(self, node: int, depth: int) -> Interval:
+        if node in self._facts:
+            return self._facts[node]
+        if node not in self._derived:
+            _, width, args, _ = self._builder.nodes[node]
+            always = self._unconditional(node)
+            if not depth or not args:
+                return always
+            found = self._transfer(node, [self._assumed(operand, depth - 1) for operand in args])
+            self._derived[node] = intervals.meet(always, found, width)
+        return self._derived[node]

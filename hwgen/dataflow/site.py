@@ -1,0 +1,81 @@
+"""A handler gives an operation its meaning: it looks at it once and returns a function of its operands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hwgen.dataflow.builder import Builder
+from hwgen.dataflow.state import State
+from hwgen.errors import HwgenError
+from hwgen.ir.signature import Element
+from hwgen.tosa_to_arith.program import Block, Operation, Type
+
+# Takes the operands and gives the result, or a sequence where there are several.
+Action = Callable[..., Any]
+# Takes a block's arguments and gives what it yields.
+Body = Callable[..., list[Any]]
+
+
+@dataclass(frozen=True)
+class Site:
+    state: State
+    operation: Operation
+    types: list[Type]
+    body: Callable[[Block | None], Body]
+
+    @property
+    def builder(self) -> Builder:
+        return self.state.builder
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return self.operation.attributes
+
+    @property
+    def written_as(self) -> str:
+        """The operator that the user wrote."""
+        return self.builder.sources[self.operation.source].operator or self.operation.name
+
+    @property
+    def operand(self) -> Element:
+        return self.types[self.operation.operands[0]].element
+
+    @property
+    def results(self) -> list[Type]:
+        return [self.types[value] for value in self.operation.results]
+
+    @property
+    def result(self) -> Element:
+        return self.results[0].element
+
+    def region(self, index: int) -> Body:
+        return self.body(self.operation.regions[index])
+
+    def segments(self, operands: tuple[Any, ...]) -> list[list[Any]]:
+        """The operands in their named groups."""
+        rest = iter(operands)
+        return [[next(rest) for _ in range(size)] for size in self.attributes["operandSegmentSizes"]]
+
+    def sequence(self, action: Action) -> Action:
+        """Adapts an action that always gives a sequence."""
+        return (lambda *operands: action(*operands)[0]) if len(self.operation.results) == 1 else action
+
+    def unsupported(self, detail: str = "") -> HwgenError:
+        name = self.operation.name
+        through = "" if self.written_as == name else f", which needs {name}"
+        hint = "docs/operators.md lists the supported ones"
+        return self.builder.error(
+            f"unsupported operator {self.written_as}{through}{detail}", hint, self.operation.source
+        )
+
+
+Handler = Callable[[Site], Action]
+
+
+class Handlers(dict[str, Handler]):
+    def of(self, names: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.update(dict.fromkeys(names.split(), handler))
+            return handler
+
+        return register

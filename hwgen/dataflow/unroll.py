@@ -1,0 +1,71 @@
+"""From a lowered program to its word graph: the ports, and one run between them."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hwgen.dataflow.builder import Word
+from hwgen.dataflow.machine import Machine
+from hwgen.dataflow.memory import allocate, contents
+from hwgen.dataflow.state import State
+from hwgen.errors import UsageError
+from hwgen.ir.limits import Limits
+from hwgen.ir.signature import Port, Signature
+from hwgen.ir.words import WordGraph
+from hwgen.tosa_to_arith.program import Program
+
+Bindings = Mapping[int, Callable[[Port], NDArray[Any]]]
+
+
+def unroll(program: Program, bind: Bindings, debug_assertions: bool, limits: Limits) -> WordGraph:
+    entry, state = program.entry, State(program.sources, limits, debug_assertions)
+    machine = Machine(program, state)
+    state.builder.source = 0
+    arguments = _arguments(program, bind, state)
+    results = machine.call(entry.name, *arguments)
+
+    state.builder.source = 0
+    named = [
+        (f"result{i}", element, value)
+        for i, (element, value) in enumerate(zip(entry.results, results, strict=True))
+    ]
+    written = [index for index in sorted(entry.memrefs) if arguments[index].buffer.written]
+    named += [(entry.arguments[i].name, entry.arguments[i].element, arguments[i]) for i in written]
+    ports, outputs = [], []
+    for name, element, value in named:
+        (shape, words), *others = (
+            {(): [value]} if isinstance(value, int) else contents(state, value)
+        ).items()
+        if others:
+            raise state.builder.error(f"the shape of {name} depends on secret data")
+        ports.append(Port(name, element, shape))
+        outputs += [(word, element.width) for word in words]
+    outputs += [(failed, 1) for failed in state.failures.values()]
+    inputs = tuple(port for index, port in enumerate(entry.arguments) if index not in bind)
+    return state.builder.finish(Signature(entry.name, inputs, tuple(ports), tuple(state.failures)), outputs)
+
+
+def _arguments(program: Program, bind: Bindings, state: State) -> list[Any]:
+    entry = program.entry
+    for index in bind:
+        if not 0 <= index < len(entry.arguments):
+            raise UsageError(f"--bind names argument {index}, but @{entry.name} takes {len(entry.arguments)}")
+        if index in entry.marked:
+            raise state.builder.error(
+                f"argument {index} is marked secret, so --bind cannot fix it",
+                "a bound value is compiled into the circuit, unencrypted; remove the mark if it is public",
+            )
+    function, values, position = program.functions[entry.name], [], 0
+    for index, (port, value) in enumerate(zip(entry.arguments, function.body.arguments, strict=True)):
+        if index in bind:
+            words: list[Word] = bind[index](replace(port, secret=False)).tolist()
+        else:
+            state.budget.spend(0, "this argument", words=math.prod(port.shape))
+            words = [state.builder.input(port.element.width, position + i) for i in range(port.size)]
+            position += port.size
+        is_scalar = function.types[value].shape is None
+        values.append(words[0] if is_scalar else allocate(state, port.shape, port.element.width, words))
+    return values

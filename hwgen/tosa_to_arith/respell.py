@@ -1,0 +1,168 @@
+"""Rewrites text from any version of MLIR, TOSA or HEIR so that one parser accepts it. Lines stay put.
+
+TOSA operators become generic operators of the unregistered dialect `pending`, which no verifier looks at
+until `upgrade` has given them today's operands. A secret type `T` becomes `tuple<T, none>`.
+"""
+
+import re
+from collections.abc import Callable
+
+from hwgen.ir.limits import Limits
+from hwgen.tosa_to_arith.tokens import Tokens
+
+PENDING = "pending."
+_LEFT_TO_MLIR = {"tosa.cond_if", "tosa.while_loop", "tosa.yield"}
+_BLOB_ALIGNMENT_DIGITS = 8
+
+
+def respell(text: str, file: str, limits: Limits) -> str:
+    tokens = Tokens(text, file)
+    _check_nesting(tokens, limits)
+    _respell_types_and_attributes(tokens)
+    tokens = Tokens(tokens.result(), file)
+    for index, word in enumerate(tokens.words):
+        name = word.strip('"')
+        if name.startswith(("tosa.", "secret.")) and _is_operator(tokens, index):
+            if name in _SECRET and name == word:
+                _SECRET[name](tokens, index)
+            elif word == "tosa.cond_if" and tokens[index + 2] == "->":
+                tokens.replace(index + 2, index + 3, ": tensor<i1> ->")
+            elif name.startswith("tosa.") and name not in _LEFT_TO_MLIR:
+                _tosa(tokens, index)
+    return tokens.result()
+
+
+def _is_operator(tokens: Tokens, index: int) -> bool:
+    """The same words also name attributes, as in `{secret.secret}`, and stand in strings."""
+    if tokens[index].startswith('"'):
+        return tokens[index + 1] == "("
+    assigned = tokens[index - 1] == "="
+    return assigned or tokens[index] == "secret.yield" or tokens[index + 1].startswith(("%", "(", "@"))
+
+
+def _check_nesting(tokens: Tokens, limits: Limits) -> None:
+    depth = 0
+    for index, word in enumerate(tokens.words):
+        depth += (word == "{") - (word == "}")
+        if depth > limits.nesting:
+            raise tokens.error(
+                index, f"regions nest more than {limits.nesting} deep", "raise the limit with --max-nesting"
+            )
+
+
+def _respell_types_and_attributes(tokens: Tokens) -> None:
+    words = tokens.words
+    resources = words.index("{-#") if "{-#" in words else len(words)
+    blobs = {words[i - 1].strip('"'): tokens[i + 1] for i in range(resources, len(words)) if words[i] == ":"}
+    index = 0
+    while index < resources:
+        word, follower, stop, text = words[index], tokens[index + 1], index + 1, None
+        if word == "loc" and follower == "(":
+            # Messages should name the line of this file, not of whatever it was exported from.
+            stop, text = tokens.after(index + 1), "loc(unknown)" if words[index - 1] == "=" else ""
+        elif word == "!secret.secret" and follower == "<":
+            stop = tokens.after(index + 1)
+            inner = Tokens(tokens.text(index + 2, stop - 1), "")
+            _respell_types_and_attributes(inner)
+            text = f"tuple<{inner.result()}, none>"
+        elif word == "!quant.uniform" and follower == "<":
+            stop, text = tokens.after(index + 1), re.sub(r"^u(?=\d)", "ui", tokens[index + 2])
+        elif re.fullmatch(r"#tosa\.\w+_quant", word):
+            stop = tokens.after(index + 1)
+            text = "{" + tokens.text(index + 2, stop - 1) + "}"
+        elif word == "dense_resource":
+            stop, blob = tokens.after(index + 1), blobs.get(tokens[index + 2].strip('"'), "")
+            if not blob.startswith('"0x'):
+                raise tokens.error(index, f"the data of resource {tokens[index + 2]} is not in this file")
+            text = f'dense<"0x{blob[3 + _BLOB_ALIGNMENT_DIGITS :]}>'
+        elif word == "alignment" and follower == "=" and words[index - 1] not in ("{", ","):
+            stop, text = index + 3, ""
+        elif word == "alignment" and follower == "(":
+            stop, text = tokens.after(index + 1), ""
+        if text is not None:
+            tokens.replace(index, stop, text)
+        index = stop
+    if resources < len(words):
+        tokens.replace(resources, len(words), "")
+
+
+def _operands(tokens: Tokens, index: int) -> tuple[list[str], int]:
+    names = []
+    while tokens[index].startswith("%"):
+        names.append(tokens[index])
+        index += 1 + (tokens[index + 1] == ",")
+    return names, index
+
+
+def _tosa(tokens: Tokens, index: int) -> None:
+    name = tokens[index].strip('"')
+    operands, position = _operands(tokens, index + 1 + (tokens[index + 1] == "("))
+    position += tokens[position] == ")"
+    attributes = []
+    while (word := tokens[position]) != ":":
+        if word == "{" or (word == "<" and tokens[position + 1] == "{"):
+            for item in tokens.items(position + (word == "<")):
+                attributes.append(_attribute(tokens, item.start, item.start + 2, item.stop))
+            position = tokens.after(position)
+        elif word.isidentifier() and tokens[position + 1] in ("(", "<"):
+            stop = tokens.after(position + 1)
+            attributes.append(_attribute(tokens, position, position + 2, stop - 1))
+            position = stop
+        else:
+            raise tokens.error(position, f"expected the attributes or the type of {name}, not '{word}'")
+    generic = f'"{PENDING}{name}"({", ".join(operands)}) {{{", ".join(attributes)}}}'
+    tokens.replace(index, position, generic)
+
+
+def _attribute(tokens: Tokens, name: int, start: int, stop: int) -> str:
+    value = tokens.text(start, stop)
+    if re.fullmatch(r"[A-Z][A-Z_]+", value):
+        value = f'"{value}"'
+    return f"{tokens[name]} = {value}" if value else tokens[name]
+
+
+def _secret_generic(tokens: Tokens, index: int) -> None:
+    """`ins(%a, %b : A, B)` in the old syntax and `(%a: A, %b: B)` in the new."""
+    position = index + 1 + (tokens[index + 1] == "ins")
+    operands, types = [], []
+    if tokens[position] == "(":
+        for item in tokens.items(position):
+            named = tokens[item.start].startswith("%")
+            operands += [tokens[item.start]] * named
+            if not named or len(item) > 1:
+                types.append(tokens.text(item.start + 2 * named, item.stop))
+        position = tokens.after(position)
+    if tokens[position] == "attrs":
+        position = tokens.after(position + 2)
+    if tokens[position] != "{":
+        raise tokens.error(position, "expected the body of secret.generic")
+    tokens.replace(index, position, f'"secret.generic"({", ".join(operands)}) (')
+    end = tokens.after(position)
+    no_results = "" if tokens[end] == "->" else " -> ()"
+    tokens.replace(end - 1, end, f"}}) : ({', '.join(types)}){no_results}")
+
+
+def _secret_yield(tokens: Tokens, index: int) -> None:
+    operands, start = _operands(tokens, index + 1)
+    stop = start
+    if tokens[start] == "{":
+        start = stop = tokens.after(start)
+    for _ in operands:
+        stop = tokens.after_type(stop + 1)
+    types = tokens.text(start + 1, stop)
+    tokens.replace(index, stop, f'"secret.yield"({", ".join(operands)}) : ({types}) -> ()')
+
+
+def _secret_conversion(tokens: Tokens, index: int) -> None:
+    colon = tokens.after(index + 2) if tokens[index + 2] == "{" else index + 2
+    arrow = tokens.after_type(colon + 1)
+    operand, source = tokens[index + 1], tokens.text(colon + 1, arrow)
+    tokens.replace(index, arrow + 1, f'"{tokens[index]}"({operand}) : ({source}) ->')
+
+
+_SECRET: dict[str, Callable[[Tokens, int], None]] = {
+    "secret.generic": _secret_generic,
+    "secret.yield": _secret_yield,
+    "secret.conceal": _secret_conversion,
+    "secret.reveal": _secret_conversion,
+}

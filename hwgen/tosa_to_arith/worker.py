@@ -1,0 +1,57 @@
+"""The child process: runs one job for each request on its input, until that closes."""
+
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from hwgen.errors import HwgenError
+from hwgen.tosa_to_arith import pipeline
+from hwgen.tosa_to_arith.extract import extract
+from hwgen.tosa_to_arith.mlir import ir, located, new_context
+from hwgen.tosa_to_arith.pipeline import Announce
+from hwgen.tosa_to_arith.program import Program, Request
+
+
+def _read(announce: Announce, request: Request) -> Program:
+    with pipeline.lowered(request, "loops", announce) as (module, interface):
+        return extract(module, interface)
+
+
+def _print(announce: Announce, request: Request, form: str) -> str:
+    with pipeline.lowered(request, form, announce) as (module, _):
+        return module.get_asm()
+
+
+def _bytecode_to_text(announce: Announce, file: str, data: bytes) -> str:
+    announce("reading bytecode")
+    with new_context(), located(file, lines=False):
+        module = ir.Module.parse(data)
+        return module.operation.get_asm(print_generic_op_form=True)
+
+
+_JOBS: dict[str, Callable[..., Any]] = {"read": _read, "print": _print, "bytecode": _bytecode_to_text}
+
+
+def main() -> None:
+    # The parent handles Ctrl-C. Native code may print, so replies get a descriptor of their own.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+
+    def reply(kind: str, value: object) -> None:
+        replies.write(pickle.dumps((kind, value)))
+        replies.flush()
+
+    while sys.stdin.buffer.peek(1):
+        job, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            reply("result", _JOBS[job](lambda stage: reply("stage", stage), *arguments))
+        except HwgenError as error:
+            reply("error", error)
+
+
+if __name__ == "__main__":
+    main()
