@@ -23,6 +23,14 @@ class Sums:
     weight: NDArray[np.int8]
     offset: NDArray[np.int8]
 
+    @classmethod
+    def copies(cls, wires: NDArray[np.integer]) -> "Sums":
+        """Row r is just `wires[r]`."""
+        rows = len(wires)
+        return cls(
+            np.arange(rows + 1), wires.astype(np.int32), np.ones(rows, np.int8), np.zeros(rows, np.int8)
+        )
+
     def __len__(self) -> int:
         return len(self.offset)
 
@@ -51,6 +59,8 @@ class Netlist:
     # Inputs and outputs are under the short key, as tfhe-rs's are: a gate that reads an input reads
     # only inputs and skips its key switch, and each output's sum is key-switched.
     short_key_ports: bool = False
+    # For the checker to prove: gate g's sum, modulo 2p, is below `spans[g]`. 0 claims nothing.
+    spans: NDArray[np.int8] | None = None
 
     @property
     def rotations(self) -> int:

@@ -1,0 +1,145 @@
+"""The store, as Python sees it: gates on lists of literals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from hwgen.gates import store
+from hwgen.gates.compact import compact
+from hwgen.gates.store import Array, Store, load_within, read, rotate, step
+from hwgen.ir.netlist import Netlist, Sums
+from hwgen.ir.signature import Signature
+from hwgen.ir.words import Source
+from hwgen.tfhe import Params, noise
+
+FALSE, TRUE = 0, 1
+
+
+def binary(bits: int) -> list[int]:
+    """The weights of a number's bits."""
+    return [1 << i for i in range(bits)]
+
+
+class Function(NamedTuple):
+    """Bit i of `truth` is its value when the sum is `first + i`, for i from 0 to p."""
+
+    first: int
+    truth: int
+
+    @classmethod
+    def of(cls, values: Sequence[int]) -> "Function":
+        """From its values at 0, 1, 2 and so on. The last one goes on, as a change costs a tap."""
+        truth = sum(value << i for i, value in enumerate(values))
+        return cls(0, truth | -values[-1] << len(values))
+
+    @classmethod
+    def at_least(cls, threshold: int) -> "Function":
+        """Right for p values on either side of the threshold."""
+        return cls(threshold - 1, -2)
+
+
+class Builder:
+    def __init__(self, params: Params, inputs: int) -> None:
+        self.params = params
+        self.slots = params.slots
+        self.digit_bits = params.slots.bit_length() - 1
+        self.inputs = inputs
+        covariance = np.array(noise.tap_covariance(params))
+        self.store = store.create(inputs, params.slots, float(params.max_norm), params.port_norm, covariance)
+
+    def start(self, source: int) -> int:
+        """Charges the gates that follow to this source. Gives the rotations so far, needed or not."""
+        return _start(self.store, source)
+
+    def gate(
+        self, literals: Sequence[int], weights: Sequence[int], span: int, functions: Sequence[Function]
+    ) -> list[int]:
+        """Functions of a sum in [0, span). Noisy terms are refreshed if the budget demands it."""
+        return self._gate(literals, weights, span, functions, True)
+
+    def try_gate(
+        self, literals: Sequence[int], weights: Sequence[int], span: int, functions: Sequence[Function]
+    ) -> list[int]:
+        """As `gate`, but gives nothing where that would refresh."""
+        return self._gate(literals, weights, span, functions, False)
+
+    def _gate(
+        self,
+        literals: Sequence[int],
+        weights: Sequence[int],
+        span: int,
+        reads: Sequence[Function],
+        mend: bool,
+    ) -> list[int]:
+        words = [*literals, *weights]
+        for function in reads:
+            words += function
+        return _gate(self.store, np.array(words, np.int64), len(literals), span, mend).tolist()
+
+    def step(self, literals: Sequence[int], weights: Sequence[int]) -> int:
+        """A sum that is known to be 0 or 1, as a literal. It costs noise, and seldom a rotation."""
+        return _step(self.store, np.array(literals, np.int64), np.array(weights, np.int64))
+
+    def norm(self, literal: int) -> float:
+        return _norm(self.store, literal)
+
+    def refresh(self, literal: int) -> int:
+        return store.refresh(self.store, literal)
+
+    def quiet(self, literal: int) -> int:
+        """The same bit, with the noise of one tap at most."""
+        return self.refresh(literal) if self.norm(literal) > 1.01 else literal
+
+    def finish(self, signature: Signature, outputs: Sequence[int], sources: Sequence[Source]) -> Netlist:
+        start, wire, weight, offset, first_wire, taps, constant, source, spans = compact(
+            self.store, np.array(outputs, np.int64), self.inputs, self.params.port_norm
+        )
+        count = len(source)
+        split = start[count]
+        gates = Sums(start[: count + 1], wire[:split], weight[:split], offset[:count])
+        rows = Sums(start[count:] - split, wire[split:], weight[split:], offset[count:])
+        return Netlist(
+            signature,
+            self.slots,
+            gates,
+            first_wire,
+            taps,
+            constant,
+            rows,
+            source,
+            tuple(sources),
+            spans=spans,
+        )
+
+    def fits(self, weights: Sequence[int]) -> bool:
+        """Whether a sum with these weights is within the budget once its terms are refreshed."""
+        return sum(weight * weight for weight in weights) <= self.params.max_norm
+
+
+@njit(cache=True, nogil=True)
+def _start(s: Store, source: int) -> int:
+    s.source = source
+    return s.rotations
+
+
+@njit(cache=True, nogil=True)
+def _norm(s: Store, literal: int) -> float:
+    return s.norm[literal >> 1]
+
+
+@njit(cache=True, nogil=True)
+def _gate(s: Store, words: Array, size: int, span: int, mend: bool) -> Array:
+    if load_within(s, words, words[size:], size, s.budget if mend else np.inf) > s.budget:
+        return words[:0]
+    rotate(s, span)
+    functions = len(words) // 2 - size
+    for i in range(functions):
+        words[i] = read(s, words[2 * (size + i)], words[2 * (size + i) + 1])
+    return words[:functions]
+
+
+@njit(cache=True, nogil=True)
+def _step(s: Store, literals: Array, weights: Array) -> int:
+    return step(s, load_within(s, literals, weights, len(literals), s.budget))
