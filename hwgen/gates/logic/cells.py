@@ -60,6 +60,7 @@ class Wiring:
         budget: float,
         output_norms: Sequence[float],
     ) -> None:
+        self.cells = cells
         self._covariance, self._slots, self._inputs = covariance, len(covariance), len(input_norms)
         self._rotations: list[_Rotation] = []
         # For each wire. Inputs are independent, so each counts as a rotation of its own.

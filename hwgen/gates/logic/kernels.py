@@ -1,29 +1,14 @@
 """Small word graphs, mapped through their Amaranth circuits."""
 
-from collections.abc import Sequence
-
-import numpy as np
 from amaranth import Module
 
 from hwgen.errors import Location
-from hwgen.gates.logic.mapper import Noise, map_best
+from hwgen.gates.logic.mapper import Norms, map_best, port_noise
 from hwgen.gates.logic.synthesis import synthesise
 from hwgen.ir.netlist import Netlist
-from hwgen.ir.signature import Signature
 from hwgen.ir.words import Source, WordGraph
 from hwgen.rtl.datapath import Circuit
-from hwgen.tfhe.noise import tap_covariance
 from hwgen.tfhe.params import Params
-
-Norms = float | Sequence[float] | None
-
-
-def port_noise(signature: Signature, params: Params, inputs: Norms = None, outputs: Norms = None) -> Noise:
-    def each(norms: Norms, bits: int) -> list[float]:
-        return np.broadcast_to(params.port_norm if norms is None else norms, bits).tolist()
-
-    input_norms, output_norms = each(inputs, signature.input_bits), each(outputs, signature.output_bits)
-    return Noise(tap_covariance(params), params.max_norm, input_norms, output_norms)
 
 
 def map_kernel(

@@ -1,7 +1,7 @@
 """From and-inverter graphs to the cells that need the fewest rotations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,16 @@ from hwgen.gates.logic.cells import Cell, Cells, Gate, Terms, Wiring
 from hwgen.gates.logic.choices import Floats, gather_choices
 from hwgen.gates.logic.cover import improve, start_cover
 from hwgen.gates.logic.matches import find_matches
+from hwgen.gates.logic.parts import Assembly, split
 from hwgen.gates.logic.windows import index
+from hwgen.ir.signature import Signature
+from hwgen.progress import SILENT, Progress
+from hwgen.tfhe.noise import tap_covariance
+from hwgen.tfhe.params import Params
 
+Norms = float | Sequence[float] | None
+
+_PART = 30_000
 _HOT, _COLD = 0.25, 0.04
 _TRIAL_SWEEPS = 12
 _SWEEPS = 150
@@ -26,6 +34,14 @@ class Noise:
     budget: float
     inputs: Sequence[float]
     outputs: Sequence[float]
+
+
+def port_noise(signature: Signature, params: Params, inputs: Norms = None, outputs: Norms = None) -> Noise:
+    def each(norms: Norms, bits: int) -> list[float]:
+        return np.broadcast_to(params.port_norm if norms is None else norms, bits).tolist()
+
+    input_norms, output_norms = each(inputs, signature.input_bits), each(outputs, signature.output_bits)
+    return Noise(tap_covariance(params), params.max_norm, input_norms, output_norms)
 
 
 class Mapping:
@@ -83,9 +99,28 @@ def _terms(leaves: list[int], weights: list[int]) -> Terms:
     return tuple((leaf, weight) for leaf, weight in zip(leaves, weights, strict=True) if weight)
 
 
-def map_best(candidates: Sequence[Aig], noise: Noise) -> Wiring:
+def map_best(forms: Sequence[Aig], noise: Noise, progress: Progress = SILENT) -> Wiring:
     """Map equivalent graphs briefly, and the most promising one at length."""
-    mappings = (Mapping(aig, noise) for aig in candidates)
-    trials = ((mapping.search(_TRIAL_SWEEPS), mapping) for mapping in mappings)
-    trial, mapping = min(trials, key=lambda pair: pair[0].cost)
-    return min(trial, mapping.search(_SWEEPS), key=lambda wiring: wiring.cost)
+    if max(aig.ands for aig in forms) > _PART:
+        return min((_map_parts(aig, noise, progress) for aig in forms), key=lambda wiring: wiring.cost)
+    best = None
+    for done, aig in enumerate(forms):
+        progress.advance(done, len(forms) + 1, "searches")
+        mapping = Mapping(aig, noise)
+        trial = mapping.search(_TRIAL_SWEEPS)
+        if best is None or trial.cost < best[0].cost:
+            best = trial, mapping
+    assert best
+    progress.advance(len(forms), len(forms) + 1, "searches")
+    return min(best[0], best[1].search(_SWEEPS), key=lambda wiring: wiring.cost)
+
+
+def _map_parts(aig: Aig, noise: Noise, progress: Progress) -> Wiring:
+    """Parts meet at wires as noisy as the noisiest input."""
+    assembly, norm, done = Assembly(aig), max(noise.inputs), 0
+    for part in split(aig, _PART):
+        ports = replace(noise, inputs=[norm] * len(part.reads), outputs=[norm] * len(part.gives))
+        assembly.add(part, Mapping(part.aig, ports).search(2 * _TRIAL_SWEEPS).cells)
+        done += part.aig.ands
+        progress.advance(done, aig.ands, "ANDs")
+    return Wiring(assembly.cells(), noise.covariance, noise.inputs, noise.budget, noise.outputs)
