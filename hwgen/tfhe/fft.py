@@ -86,19 +86,24 @@ def _merge4(x: Any, table: Floats, node: int) -> Any:
 
 
 @inline
-def _split_lanes(a: Vector, b: Vector, table: Floats, at: int) -> Any:
+def _split_lanes(x: Any, table: Floats, at: int) -> Any:
+    """The three stages within vectors. Two pairs go in step, as one alone would wait on its own results."""
+    a, b, c, d = x
     for stage in range(3):
-        a, b = simd.interleave(a, b)
+        a, b, c, d = simd.interleave(a, b) + simd.interleave(c, d)
         a, b = butterfly(a, b, load(table, at + stage * WIDTH))
-    return a, b
+        c, d = butterfly(c, d, load(table, at + (3 + stage) * WIDTH))
+    return a, b, c, d
 
 
 @inline
-def _merge_lanes(a: Vector, b: Vector, table: Floats, at: int) -> Any:
+def _merge_lanes(x: Any, table: Floats, at: int) -> Any:
+    a, b, c, d = x
     for stage in range(2, -1, -1):
         a, b = unbutterfly(a, b, load(table, at + stage * WIDTH))
-        a, b = simd.deinterleave(a, b)
-    return a, b
+        c, d = unbutterfly(c, d, load(table, at + (3 + stage) * WIDTH))
+        a, b, c, d = simd.deinterleave(a, b) + simd.deinterleave(c, d)
+    return a, b, c, d
 
 
 @inline
@@ -141,10 +146,8 @@ def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, t
                 store(data, at + step, b)
         size, blocks = step, 2 * blocks
     for block in range(blocks):
-        a, b, c, d = _split4(_load4(data, first + 4 * WIDTH * block, WIDTH), table, blocks + block)
-        lanes = degree + 6 * WIDTH * block
-        done = _split_lanes(a, b, table, lanes) + _split_lanes(c, d, table, lanes + 3 * WIDTH)
-        _store4(out, to + 4 * stride * block, stride, done)
+        x = _split4(_load4(data, first + 4 * WIDTH * block, WIDTH), table, blocks + block)
+        _store4(out, to + 4 * stride * block, stride, _split_lanes(x, table, degree + 6 * WIDTH * block))
 
 
 @kernel
@@ -154,10 +157,8 @@ def inverse(
     """Undoes `forward`, but for a factor of N/2."""
     size, blocks = 4 * WIDTH, degree // (4 * WIDTH)
     for block in range(blocks):
-        a, b, c, d = _load4(spectra, at + 4 * stride * block, stride)
-        lanes = degree + 6 * WIDTH * block
-        merged = _merge_lanes(a, b, table, lanes) + _merge_lanes(c, d, table, lanes + 3 * WIDTH)
-        _store4(data, first + size * block, WIDTH, _merge4(merged, table, blocks + block))
+        x = _merge_lanes(_load4(spectra, at + 4 * stride * block, stride), table, degree + 6 * WIDTH * block)
+        _store4(data, first + size * block, WIDTH, _merge4(x, table, blocks + block))
     while blocks >= 8:
         step, size, blocks = size, 8 * size, blocks >> 3
         for block in range(blocks):

@@ -70,7 +70,7 @@ def blind_rotate(shape: Shape, key: Floats, powers: Words, accumulators: Words) 
     view[..., LANES:] = accumulators
     view[..., :LANES] = -accumulators[..., -LANES:]
     widest = max(shape.levels, shape.limbs)
-    spectra = fft.aligned_zeros(2 * (GROUP * polynomials * widest + 1) * degree)
+    spectra = fft.aligned_zeros((GROUP * polynomials * widest + 1) * (degree + WIDTH))
     scratch = fft.aligned_zeros(widest * degree)
     _rotate(shape, key, np.ascontiguousarray(powers), fft.twiddles(degree), padded, spectra, scratch)
     return view[..., LANES:].astype(np.int64) % int(shape.modulus)
@@ -195,9 +195,9 @@ def _rotate(
     key_step = inputs * outputs * degree
     # An odd number of vectors spreads a transform's strided accesses over the cache's sets.
     stride = (GROUP * max(inputs, outputs) + 1) * WIDTH
-    products = vectors * stride
-    # The next key bit's rows are asked for a little at a time, between this one's transforms.
-    lines = key_step // LANES // (max(batch, 1) * (inputs + outputs)) + 1
+    # The next key bit's rows are asked for a little at a time, between this one's transforms. A small
+    # batch waits for memory whatever is done, and is faster without.
+    lines = key_step // LANES // (batch * (inputs + outputs)) + 1 if batch >= 2 * GROUP else 0
     for bit in range(bits):
         ahead = (bit + 1) * key_step
         for group in range(0, batch, GROUP):
@@ -207,15 +207,16 @@ def _rotate(
                 _decompose(shape, padded, first, powers[group + member, bit], scratch)
                 for level in range(shape.levels):
                     ahead = _prefetch(key, ahead, lines)
-                    to = (member * inputs + polynomial * shape.levels + level) * WIDTH
+                    to = stride + (member * inputs + polynomial * shape.levels + level) * WIDTH
                     fft.forward(scratch, level * degree, degree, table, spectra, to, stride)
             for vector in range(vectors):
-                at, x = bit * key_step + vector * inputs * outputs * WIDTH, vector * stride
-                _multiply(key, at, inputs, outputs, count, spectra, x, products + x)
+                # A vector's products take the place of the previous one's digits, which is still in cache.
+                at, y = bit * key_step + vector * inputs * outputs * WIDTH, vector * stride
+                _multiply(key, at, inputs, outputs, count, spectra, y + stride, y)
             for member, polynomial in np.ndindex(count, polynomials):
                 for limb in range(shape.limbs):
                     ahead = _prefetch(key, ahead, lines)
-                    at = products + (member * outputs + polynomial * shape.limbs + limb) * WIDTH
+                    at = (member * outputs + polynomial * shape.limbs + limb) * WIDTH
                     fft.inverse(spectra, at, stride, degree, table, scratch, limb * degree)
                 _accumulate(
                     shape, scratch, padded, ((group + member) * polynomials + polynomial) * (LANES + degree)
