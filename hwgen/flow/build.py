@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from hwgen.arch import EngineSize
+from hwgen.arch import EngineSize, Resources
 from hwgen.errors import HwgenError, Location
 from hwgen.ir import container, stored
 from hwgen.ir.container import Format
@@ -19,6 +19,7 @@ from hwgen.tfhe import Params
 PROGRAM_FILE, WORDS_FILE, IMAGE_FILE = "program.bin", "words.bin", "image.bin"
 CLIENT_FOLDER, INTERFACE_FILE = "client", "interface.bin"
 REPORT_FILE, PAGE_FILE, DRAWING_FILE = "report.json", "report.html", "tasks.dot"
+BOOLEAN_FILES = (WORDS_FILE, IMAGE_FILE, PAGE_FILE, DRAWING_FILE, f"{CLIENT_FOLDER}/{INTERFACE_FILE}")
 
 _PROGRAM, _WORDS, _INTERFACE = Format("program", 1), Format("words", 1), Format("interface", 1)
 IMAGE = Format("image", 1)
@@ -50,16 +51,47 @@ class Interface:
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
-    """A compiled program. `board` names the target that `size` was chosen for, if there was one."""
+class Mapped:
+    """A program as gates, with its engine. `size` fills `resources`, which are `board`'s if one was named."""
 
-    folder: Path
     netlist: Netlist
     params: Params
     size: EngineSize
+    resources: Resources
     board: str | None
     multipliers: int | None
     output_norm: float
+
+    @property
+    def signature(self) -> Signature:
+        return self.netlist.signature
+
+    @property
+    def interface(self) -> Interface:
+        return Interface(self.signature, self.params)
+
+    def write(self, folder: Path, graph: WordGraph) -> None:
+        header, arrays = stored.store_netlist(self.netlist)
+        scheme = {"params": self.params.to_json(), "insecure": self.params.insecure}
+        header |= {
+            "engine": self.size.to_json(),
+            "resources": dataclasses.asdict(self.resources),
+            "board": self.board,
+            "multipliers": self.multipliers,
+            "output_norm": self.output_norm,
+        }
+        digest = container.write(folder / PROGRAM_FILE, _PROGRAM, scheme | header, arrays)
+        client = scheme | {"signature": header["signature"]}
+        container.write(folder / CLIENT_FOLDER / INTERFACE_FILE, _INTERFACE, client, {})
+        header, arrays = stored.store_words(graph)
+        container.write(folder / WORDS_FILE, _WORDS, header | {"program": digest}, arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Build(Mapped):
+    """A mapped program in its folder."""
+
+    folder: Path
     digest: str
 
     @classmethod
@@ -70,23 +102,16 @@ class Build:
         with container.reading(folder / PROGRAM_FILE, _PROGRAM) as contents:
             header = contents.header
             return cls(
-                folder,
                 stored.netlist_from(contents),
                 Params.from_json(header["params"]),
                 EngineSize.from_json(header["engine"]),
+                Resources(**header["resources"]),
                 header["board"],
                 header["multipliers"],
                 header["output_norm"],
+                folder,
                 contents.digest,
             )
-
-    @property
-    def signature(self) -> Signature:
-        return self.netlist.signature
-
-    @property
-    def interface(self) -> Interface:
-        return Interface(self.signature, self.params)
 
     @cached_property
     def graph(self) -> WordGraph:
@@ -99,31 +124,6 @@ class Build:
     @cached_property
     def report(self) -> dict[str, Any]:
         return json.loads((self.folder / REPORT_FILE).read_bytes())
-
-
-def write_program(
-    folder: Path,
-    graph: WordGraph,
-    netlist: Netlist,
-    params: Params,
-    size: EngineSize,
-    board: str | None,
-    multipliers: int | None,
-    output_norm: float,
-) -> None:
-    header, arrays = stored.store_netlist(netlist)
-    scheme = {"params": params.to_json(), "insecure": params.insecure}
-    target = {
-        "engine": size.to_json(),
-        "board": board,
-        "multipliers": multipliers,
-        "output_norm": output_norm,
-    }
-    digest = container.write(folder / PROGRAM_FILE, _PROGRAM, scheme | target | header, arrays)
-    client = scheme | {"signature": header["signature"]}
-    container.write(folder / CLIENT_FOLDER / INTERFACE_FILE, _INTERFACE, client, {})
-    header, arrays = stored.store_words(graph)
-    container.write(folder / WORDS_FILE, _WORDS, header | {"program": digest}, arrays)
 
 
 def is_polynomial(folder: Path) -> bool:

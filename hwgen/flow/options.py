@@ -8,6 +8,8 @@ from typing import Any
 from hwgen.ir.limits import Limits
 
 StrPath = str | PathLike[str]
+# As a board, this picks the parameters that are fastest in software.
+CPU = "cpu"
 
 
 @dataclass(frozen=True, kw_only=True)

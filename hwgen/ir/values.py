@@ -73,6 +73,13 @@ def from_bits(ports: Sequence[Port], bits: NDArray[np.uint8]) -> list[NDArray[An
     return values
 
 
+def secret_bits(ports: Sequence[Port]) -> NDArray[np.bool_]:
+    """For each bit, whether its port is secret."""
+    return np.repeat(
+        np.array([port.secret for port in ports], bool), np.array([port.bits for port in ports], int)
+    )
+
+
 def _numbers(port: Port, value: Any) -> list[int | float]:
     # As objects, a list keeps integers that NumPy would round to floats, and a ragged one keeps its rows.
     try:

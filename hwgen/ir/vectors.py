@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ from numpy.typing import NDArray
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.signature import Port, Signature
 from hwgen.ir.values import from_words, to_words
+
+# A file, or for each vector a list of its arguments.
+Inputs = str | PathLike[str] | Sequence[Sequence[Any]]
 
 _JSON_FORM = 'write {"vectors": [{"inputs": [FIRST_ARGUMENT, SECOND_ARGUMENT, ...]}, ...]}'
 
@@ -28,7 +32,7 @@ class Vector:
     outputs: list[NDArray[Any]] | None = None
 
 
-def checked(ports: Sequence[Port], values: Any, what: str = "inputs") -> list[NDArray[Any]]:
+def _checked(ports: Sequence[Port], values: Any, what: str) -> list[NDArray[Any]]:
     """`values` in the ports' shapes and types."""
     if not isinstance(values, list | tuple) or len(values) != len(ports):
         wanted = ", ".join(f"{port.name}: {port.type}" for port in ports)
@@ -37,22 +41,37 @@ def checked(ports: Sequence[Port], values: Any, what: str = "inputs") -> list[ND
     return [from_words(port, to_words(port, value)) for port, value in zip(ports, values, strict=True)]
 
 
-def read_vectors(path: Path, signature: Signature, limit: int | None = None) -> list[Vector]:
-    """The first `limit` vectors. An array with one more leading axis than its argument holds several."""
-    if _is_numpy(path):
-        with _blame(path):
-            rows = _array_rows(_read_arrays(path), signature.inputs)
-    else:
-        rows = _json_rows(path)
-    if not rows:
-        raise HwgenError("there are no vectors", Location(str(path)))
+def vectors_from(
+    inputs: Inputs, signature: Signature, limit: int | None = None, whole: Signature | None = None
+) -> list[Vector]:
+    """The first `limit` vectors. An array with one more leading axis than its argument holds several.
+
+    Where `signature` has only some of the arguments of `whole`, a vector may list either.
+    """
+    whole = whole or signature
+    path, listed = (Path(inputs), []) if isinstance(inputs, str | PathLike) else (None, inputs)
+    with _blame(path):
+        if path and _is_numpy(path):
+            arrays = _read_arrays(path)
+            rows = _array_rows(arrays, (whole if len(arrays) == len(whole.inputs) else signature).inputs)
+        else:
+            rows = _json_rows(path) if path else [{"inputs": values} for values in listed]
+        if not rows:
+            raise HwgenError("there are no vectors")
     vectors = []
     for index, row in enumerate(rows[:limit]):
+        values = row["inputs"]
+        if isinstance(values, list | tuple) and len(values) == len(whole.inputs):
+            wanted = set(signature.inputs)
+            values = [value for port, value in zip(whole.inputs, values, strict=True) if port in wanted]
         with _blame(path, f"vector {index}: "):
-            inputs = checked(signature.inputs, row["inputs"])
-            outputs = checked(signature.outputs, row["outputs"], "outputs") if "outputs" in row else None
-        vectors.append(Vector(inputs, outputs))
+            outputs = _checked(signature.outputs, row["outputs"], "outputs") if "outputs" in row else None
+            vectors.append(Vector(_checked(signature.inputs, values, "inputs"), outputs))
     return vectors
+
+
+def read_vectors(path: Path, signature: Signature, limit: int | None = None) -> list[Vector]:
+    return vectors_from(path, signature, limit)
 
 
 def read_words(path: Path, port: Port) -> NDArray[Any]:
@@ -65,11 +84,12 @@ def read_words(path: Path, port: Port) -> NDArray[Any]:
 
 
 @contextmanager
-def _blame(path: Path, prefix: str = "") -> Generator[None]:
+def _blame(path: Path | None, prefix: str = "") -> Generator[None]:
     try:
         yield
     except HwgenError as error:
-        raise HwgenError(prefix + error.message, error.location or Location(str(path)), error.hint) from None
+        where = error.location or (Location(str(path)) if path else None)
+        raise HwgenError(prefix + error.message, where, error.hint) from None
 
 
 def _is_numpy(path: Path) -> bool:

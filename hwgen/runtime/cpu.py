@@ -14,10 +14,14 @@ from hwgen.tfhe.evaluator import Evaluator
 from hwgen.tfhe.ntt import Words
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return vars(config)["NUMBA_DEFAULT_NUM_THREADS"]
+
+
 @contextmanager
 def thread_pool(evaluator: Evaluator, threads: int | None = None) -> Generator[Pool]:
-    """By default, a thread for each core that this process may use."""
-    size: int = threads or vars(config)["NUMBA_DEFAULT_NUM_THREADS"]
+    size = threads or cores()
     executor = ThreadPoolExecutor(size)
     try:
         yield Pool(size, lambda task: executor.submit(perform, evaluator, task))

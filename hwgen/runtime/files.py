@@ -45,7 +45,7 @@ class Ciphertexts:
         masks, params = Stream(self.words.seed), self.params
         for bodies in self.words.bodies:
             yield np.column_stack(
-                [masks.uniform((len(bodies), params.long_dimension), params.modulus), bodies]
+                [masks.uniform((len(bodies), params.port_dimension), params.port_modulus), bodies]
             )
 
 
@@ -104,8 +104,7 @@ def read_ciphertexts(path: Path, params: Params, identity: bytes) -> Ciphertexts
         layout, seed = signature_from(contents.header["layout"]), contents.header["seed"]
         stored = contents.arrays["words"].shape
         if seed is None:
-            length = params.n + 1 if stored[-1] == params.n + 1 else params.long_dimension + 1
-            words = _words(contents, "words", (stored[0], layout.output_bits, length))
+            words = _words(contents, "words", (stored[0], layout.output_bits, params.port_dimension + 1))
         else:
             bodies = _words(contents, "words", (stored[0], layout.output_bits))
             words = SeededCiphertexts(params, bytes.fromhex(seed), bodies)
@@ -120,12 +119,20 @@ def _write(
     arrays: dict[str, NDArray[Any]],
     mode: int = 0o666,
 ) -> None:
-    if form != SECRET_KEY and holds_secret_key(path):
-        raise HwgenError("this is a secret key, and is never overwritten", Location(str(path)))
+    if form != SECRET_KEY:
+        protect_keys(path, form)
     params = owner.params
     common = {"params": params.to_json(), "insecure": params.insecure, "key": owner.identity.hex()}
     unsigned = {name: array.view(f"u{array.itemsize}") for name, array in arrays.items()}
     container.write(path, form, common | header, unsigned, mode)
+
+
+def protect_keys(output: Path, form: Format = CIPHERTEXTS) -> None:
+    """A slip in `-o` must not cost a key."""
+    if (kind := container.kind_of(output)) in {SECRET_KEY.kind, EVAL_KEY.kind} - {form.kind}:
+        raise HwgenError(
+            f"this {kind} file would be overwritten", Location(str(output)), "name another output"
+        )
 
 
 def holds_secret_key(path: Path) -> bool:

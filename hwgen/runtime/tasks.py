@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.ir.netlist import Netlist, Sums
+from hwgen.ir.signature import Element, Port, Signature
 from hwgen.tfhe import Params, reference
 from hwgen.tfhe.evaluator import Evaluator
 from hwgen.tfhe.ntt import Words
@@ -20,6 +21,24 @@ class Task:
     first_wire: NDArray[np.int32]
     taps: NDArray[np.int8]
     tap_offset: NDArray[np.int8]
+
+    def netlist(self, slots: int) -> Netlist:
+        """The task as a program of its own, from its operands to its wires."""
+        inputs, wires = len(self.operands), len(self.tap_offset)
+        bit = Element("unsigned", 1)
+        signature = Signature("task", (Port("operands", bit, (inputs,)),), (Port("wires", bit, (wires,)),))
+        outputs = Sums.copies(inputs + np.arange(wires))
+        sources = np.zeros(len(self.sums), np.int32), ()
+        return Netlist(
+            signature,
+            slots,
+            self.sums,
+            inputs + self.first_wire,
+            self.taps,
+            self.tap_offset,
+            outputs,
+            *sources,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,98 @@
+"""`hwgen compile`: a program to a build folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hwgen import boards
+from hwgen.atomic import staged_folder
+from hwgen.flow import build, mapping, report, report_page
+from hwgen.flow.options import CPU, Options, StrPath
+from hwgen.flow.poly import LISTING_FILE, VERILOG_FILE, WORDS_FILE, compile_poly
+from hwgen.ir import container
+from hwgen.ir.poly import PolyProgram
+from hwgen.ir.words import WordGraph
+from hwgen.progress import SILENT, Progress
+from hwgen.schedule.drawing import dot
+from hwgen.schedule.graph import plan
+from hwgen.schedule.image import assemble, model_cycles
+
+
+def compile_program(
+    program: StrPath,
+    folder: StrPath,
+    options: Options | None = None,
+    *,
+    draw: bool = False,
+    progress: Progress = SILENT,
+) -> dict[str, Any]:
+    """Writes the build folder, whole or not at all, and returns its report."""
+    program, folder, options = Path(program), Path(folder), options or Options()
+    progress.expect(3)
+    loaded = mapping.read(program, options, progress)
+    with staged_folder(folder, build.PROGRAM_FILE) as stage:
+        if isinstance(loaded, PolyProgram):
+            figures = write_polynomial(loaded, stage, options, progress)
+        else:
+            progress.expect(4)
+            figures = _write_boolean(program, loaded, stage, options, draw, progress)
+        (stage / build.REPORT_FILE).write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
+        written = {entry.relative_to(stage).as_posix() for entry in stage.rglob("*")}
+        again = (folder / build.PROGRAM_FILE).exists()
+    if again:
+        _remove_outdated(folder, written)
+    return figures
+
+
+def write_polynomial(
+    program: PolyProgram, folder: Path, options: Options, progress: Progress, accelerator: bool = True
+) -> dict[str, Any]:
+    board = None if options.board in (None, CPU) else boards.find(str(options.board))
+    return compile_poly(
+        program,
+        folder,
+        multipliers=options.multipliers,
+        board=board,
+        accelerator=accelerator,
+        progress=progress,
+    )
+
+
+def _write_boolean(
+    program: Path, graph: WordGraph, folder: Path, options: Options, draw: bool, progress: Progress
+) -> dict[str, Any]:
+    mapped, verdict = mapping.map_program(program, graph, options, progress)
+    netlist, params, size = mapped.netlist, mapped.params, mapped.size
+    with progress.step("schedule") as step:
+        batches = plan(netlist, 1, size.batch)
+        image = assemble(netlist, batches, params, size)
+        cycles = model_cycles(netlist, batches, params, size, mapped.resources)
+        step.result = (
+            f"{len(batches):,} batches, {size.multipliers(params)} multipliers, {cycles:,} cycles (modelled)"
+        )
+    with progress.step("write"):
+        mapped.write(folder, graph)
+        header = {"params": params.to_json(), "insecure": params.insecure, "engine": size.to_json()}
+        container.write(
+            folder / build.IMAGE_FILE,
+            build.IMAGE,
+            header,
+            {"program": np.frombuffer(image.program, np.uint8)},
+        )
+        figures = report.describe(program, graph, mapped, verdict, cycles)
+        (folder / build.PAGE_FILE).write_text(
+            report_page.render(figures, netlist, params, program), encoding="utf-8"
+        )
+        if draw:
+            (folder / build.DRAWING_FILE).write_text(dot(netlist, batches), encoding="utf-8")
+    for warning in figures["warnings"]:
+        progress.note(f"warning: {warning}")
+    return figures
+
+
+def _remove_outdated(folder: Path, written: set[str]) -> None:
+    """What an earlier build wrote and this one did not would describe another program."""
+    for name in {*build.BOOLEAN_FILES, LISTING_FILE, VERILOG_FILE, WORDS_FILE} - written:
+        (folder / name).unlink(missing_ok=True)
