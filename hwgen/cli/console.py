@@ -31,7 +31,7 @@ class Console(Progress):
         self._logged = 0.0
 
     def expect(self, steps: int) -> None:
-        self._expected = max(self._expected, self._number + steps)
+        self._expected = self._number + steps
 
     @contextmanager
     def step(self, name: str) -> Generator[Step]:

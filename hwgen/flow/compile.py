@@ -30,13 +30,13 @@ def compile_program(
 ) -> dict[str, Any]:
     """Writes the build folder, whole or not at all, and returns its report."""
     program, folder, options = Path(program), Path(folder), options or Options()
-    progress.expect(3)
+    progress.expect(5)
     loaded = mapping.read(program, options, progress)
     with staged_folder(folder, build.PROGRAM_FILE) as stage:
         if isinstance(loaded, PolyProgram):
+            progress.expect(2)
             figures = write_polynomial(loaded, stage, options, progress)
         else:
-            progress.expect(4)
             figures = _write_boolean(program, loaded, stage, options, draw, progress)
         (stage / build.REPORT_FILE).write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
         written = {entry.relative_to(stage).as_posix() for entry in stage.rglob("*")}

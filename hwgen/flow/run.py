@@ -48,6 +48,7 @@ def run(
     if options != Options():
         raise UsageError(f"{program} is already compiled, so compiling options do not apply to it")
     if is_polynomial(program):
+        progress.expect(1)
         return job.on_polynomials(program)
     build = Build.open(program)
     progress.expect(_STEPS[backend])
@@ -77,6 +78,7 @@ class _Job:
         if isinstance(loaded, PolyProgram):
             from hwgen.flow.compile import write_polynomial
 
+            self.progress.expect(3 if self.backend == "rtl" else 0)
             with TemporaryDirectory(prefix="hwgen-") as folder:
                 write_polynomial(loaded, Path(folder), options, self.progress, self.backend == "rtl")
                 return self.on_polynomials(Path(folder))
