@@ -1,6 +1,7 @@
 """`hwgen compile`: a program to a build folder."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from hwgen.flow.options import CPU, Options, StrPath
 from hwgen.flow.poly import LISTING_FILE, VERILOG_FILE, WORDS_FILE, compile_poly
 from hwgen.ir import container
 from hwgen.ir.poly import PolyProgram
-from hwgen.ir.words import WordGraph
 from hwgen.progress import SILENT, Progress
 from hwgen.schedule.drawing import dot
 from hwgen.schedule.graph import plan
@@ -40,7 +40,8 @@ def compile_program(
             figures = _write_boolean(program, loaded, stage, options, draw, progress)
         (stage / build.REPORT_FILE).write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
         written = {entry.relative_to(stage).as_posix() for entry in stage.rglob("*")}
-        again = (folder / build.PROGRAM_FILE).exists()
+        if again := (folder / build.PROGRAM_FILE).exists():
+            _keep_clients_files(folder / build.CLIENT_FOLDER, stage / build.CLIENT_FOLDER)
     if again:
         _remove_outdated(folder, written)
     return figures
@@ -61,9 +62,10 @@ def write_polynomial(
 
 
 def _write_boolean(
-    program: Path, graph: WordGraph, folder: Path, options: Options, draw: bool, progress: Progress
+    program: Path, loaded: mapping.Boolean, folder: Path, options: Options, draw: bool, progress: Progress
 ) -> dict[str, Any]:
-    mapped, verdict = mapping.map_program(program, graph, options, progress)
+    mapped, verdict = mapping.map_program(loaded, options, progress)
+    graph = mapping.words(loaded)
     netlist, params, size = mapped.netlist, mapped.params, mapped.size
     with progress.step("schedule") as step:
         batches = plan(netlist, 1, size.batch)
@@ -90,6 +92,12 @@ def _write_boolean(
     for warning in figures["warnings"]:
         progress.note(f"warning: {warning}")
     return figures
+
+
+def _keep_clients_files(old: Path, new: Path) -> None:
+    if old.is_dir():
+        ours = shutil.ignore_patterns(build.INTERFACE_FILE)
+        shutil.copytree(old, new, symlinks=True, ignore=ours, dirs_exist_ok=True)
 
 
 def _remove_outdated(folder: Path, written: set[str]) -> None:

@@ -23,7 +23,8 @@ from hwgen.ir.words import WordGraph
 from hwgen.progress import Progress
 from hwgen.tfhe import Params
 
-CIRCUIT_SUFFIXES = (".v", ".sv", ".blif")
+Boolean = WordGraph | logic.FlatCircuit
+
 # The engine's batch is no larger than so many vectors of the program can fill.
 VECTORS_AT_ONCE = 8
 
@@ -38,7 +39,7 @@ def lower(program: StrPath, to: Literal["arith", "affine"] = "affine", options: 
     )
 
 
-def read(program: Path, options: Options, progress: Progress) -> WordGraph | PolyProgram:
+def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyProgram:
     with progress.step("read") as step:
         if _is_circuit(program):
             if options.bind or options.shapes:
@@ -53,20 +54,24 @@ def read(program: Path, options: Options, progress: Progress) -> WordGraph | Pol
                 debug_assertions=options.debug_assertions,
                 limits=options.limits,
             )
-        step.result = f"{len(loaded.nodes):,} operations"
+        step.result = (
+            f"{len((loaded if isinstance(loaded, PolyProgram) else words(loaded)).nodes):,} operations"
+        )
     return loaded
 
 
-def map_program(
-    program: Path, graph: WordGraph, options: Options, progress: Progress
-) -> tuple[Mapped, gates.Verdict]:
+def words(program: Boolean) -> WordGraph:
+    return program.graph if isinstance(program, logic.FlatCircuit) else program
+
+
+def map_program(program: Boolean, options: Options, progress: Progress) -> tuple[Mapped, gates.Verdict]:
     target = Target.of(options.board, options.multipliers)
     with progress.step("gates") as step:
-        params = _choose_params(graph, options, target)
-        if _is_circuit(program):
-            netlist = logic.map_circuit(program, params, options.entry, options.limits)
+        params = _choose_params(words(program), options, target)
+        if isinstance(program, logic.FlatCircuit):
+            netlist = logic.map_circuit(program, params, options.limits, progress)
         else:
-            netlist = gates.map_graph(graph, params, options.limits, progress)
+            netlist = gates.map_graph(program, params, options.limits, progress)
         step.result = f"{netlist.rotations:,} rotations at {params.slots} slots"
     with progress.step("check") as step:
         netlist, verdict = short_key.adapt_ports(netlist, gates.check(netlist, params), params)
@@ -78,7 +83,7 @@ def map_program(
 
 
 def _is_circuit(program: Path) -> bool:
-    return program.suffix.lower() in CIRCUIT_SUFFIXES
+    return program.suffix.lower() in logic.SUFFIXES
 
 
 def _shapes(options: Options) -> dict[int, tuple[int, ...]]:

@@ -85,7 +85,7 @@ class _Job:
         vectors = vectors_from(self.inputs, loaded.signature, self.limit)
         if self.backend == "cpu" and options.board is None:
             options = dataclasses.replace(options, board=CPU)
-        return self.on_gates(mapping.map_program(program, loaded, options, self.progress)[0], vectors)
+        return self.on_gates(mapping.map_program(loaded, options, self.progress)[0], vectors)
 
     def on_polynomials(self, folder: Path) -> list[Result]:
         from hwgen.flow.poly import run_poly

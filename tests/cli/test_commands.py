@@ -45,7 +45,9 @@ def test_a_build_is_secure_by_default_and_runs(hwgen, here):
     assert "-> outputs" in (here / "my build/tasks.dot").read_text()
     assert hwgen("run", "my build", "--inputs", "in.json")[:2] == (0, "vector 0: -56\n")
 
+    (here / "my build/client/notes").write_text("mine")
     assert hwgen("compile", "add.mlir", "-o", "my build", "--params", "toy").status == 0
+    assert (here / "my build/client/notes").read_text() == "mine"
     assert not (here / "my build/tasks.dot").exists()
     assert "INSECURE" in (here / "my build/report.html").read_text()
 
