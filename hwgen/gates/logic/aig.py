@@ -1,6 +1,5 @@
 """And-inverter graphs, as Yosys and ABC exchange them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,13 +21,6 @@ class Aig:
     @property
     def ands(self) -> int:
         return len(self.fanins) - 1 - self.inputs
-
-    def reordered(self, inputs: Sequence[int], outputs: Sequence[int]) -> "Aig":
-        """The same graph with its inputs and outputs, counted from 0, in this order."""
-        number = np.arange(len(self.fanins))
-        number[1 + np.array(inputs, np.int64)] = 1 + np.arange(self.inputs)
-        fanins, chosen = (2 * number[old >> 1] + (old & 1) for old in (self.fanins, self.outputs[outputs]))
-        return Aig(self.inputs, fanins, chosen)
 
 
 def read_aiger(path: Path) -> Aig:

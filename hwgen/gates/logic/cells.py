@@ -1,5 +1,6 @@
 """A chosen cover as wires and rotations, with each sum's exact noise and a refresh where it is too much."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,6 +14,16 @@ from hwgen.ir.words import Source
 
 Terms = tuple[tuple[int, int], ...]
 _SLACK = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """Norms: the covariance of a rotation's taps, what a sum may have, and what each port bit has."""
+
+    covariance: NDArray[np.float64]
+    budget: float
+    inputs: Sequence[float]
+    outputs: Sequence[float]
 
 
 class Gate(NamedTuple):
@@ -52,14 +63,8 @@ class _Rotation:
 class Wiring:
     """The netlist of some cells. `overloads` has the true norm of each step that needed a refresh."""
 
-    def __init__(
-        self,
-        cells: Cells,
-        covariance: NDArray[np.float64],
-        input_norms: Sequence[float],
-        budget: float,
-        output_norms: Sequence[float],
-    ) -> None:
+    def __init__(self, cells: Cells, noise: Noise) -> None:
+        covariance, budget, input_norms = noise.covariance, noise.budget, noise.inputs
         self.cells = cells
         self._covariance, self._slots, self._inputs = covariance, len(covariance), len(input_norms)
         self._rotations: list[_Rotation] = []
@@ -69,21 +74,22 @@ class Wiring:
         self._taps: list[tuple[int, ...]] = [()] * self._inputs
         self._tap_norms: dict[tuple[int, ...], float] = {}
         self._rows = {0: _Row({}, 0)} | {1 + wire: _Row({wire: 1}, 0) for wire in range(self._inputs)}
-        self._fresh = {0}
+        self._refreshes: Counter[int] = Counter()
+        self._rotation_of: dict[frozenset[tuple[int, int]], int] = {}
         self.overloads: dict[int, float] = {}
 
-        rotation_of = {}
+        totals = {}
         for name, step in cells.steps.items():
             if isinstance(step, Gate):
-                rotation_of[name] = self._rotate(self._within(name, _Row({}, 0), step.terms, budget))
+                totals[name] = self._within(name, _Row({}, 0), step.terms, budget)
             else:
-                own = {self._wire(rotation_of[step.gate], step.taps): 1} if step.gate else {}
-                self._rows[name] = self._within(name, _Row(own, step.constant), step.terms, budget)
+                own = self._read(totals[step.gate], step.taps) if step.gate else _Row({}, 0)
+                start = own._replace(constant=own.constant + step.constant)
+                self._rows[name] = self._within(name, start, step.terms, budget)
         self._outputs = [
             self._within(node, _Row({}, int(negated)), ((node, -1 if negated else 1),), limit)
-            for (node, negated), limit in zip(cells.outputs, output_norms, strict=True)
+            for (node, negated), limit in zip(cells.outputs, noise.outputs, strict=True)
         ]
-        self.output_norms = [self._norm(row) for row in self._outputs]
 
     @property
     def cost(self) -> tuple[int, int]:
@@ -115,13 +121,15 @@ class Wiring:
         """`start` plus the terms, the noisiest of which are refreshed until the sum's norm allows it."""
         while (norm := self._norm(total := self._sum(start, terms))) > limit + _SLACK:
             self.overloads.setdefault(name, norm)
-            noisy = [term for term in terms if term[0] not in self._fresh]
-            node, _ = max(noisy, key=lambda term: term[1] ** 2 * (self._norm(self._rows[term[0]]) - 1))
+            node, _ = max(terms, key=lambda term: (-self._refreshes[term[0]], self._excess(*term)))
             # The last tap is 1 for the sum 0, and 0 for the sum 1.
-            wire = self._wire(self._rotate(self._rows[node]), (0,) * (self._slots - 1) + (1,))
-            self._rows[node] = _Row({wire: -1}, 1)
-            self._fresh.add(node)
+            fresh = self._read(self._rows[node], (0,) * (self._slots - 1) + (-1,))
+            self._rows[node] = fresh._replace(constant=fresh.constant + 1)
+            self._refreshes[node] += 1
         return total
+
+    def _excess(self, node: int, weight: int) -> float:
+        return weight**2 * (self._norm(self._rows[node]) - 1)
 
     def _sum(self, start: _Row, terms: Terms) -> _Row:
         weights, constant = dict(start.weights), start.constant
@@ -155,9 +163,17 @@ class Wiring:
             self._tap_norms[taps] = float(taps @ self._covariance @ taps)
         return self._tap_norms[taps]
 
-    def _rotate(self, total: _Row) -> int:
-        self._rotations.append(_Rotation(total))
-        return len(self._rotations) - 1
+    def _read(self, total: _Row, taps: tuple[int, ...]) -> _Row:
+        """Taps of a rotation by `total`. Sums that differ only in their constant are one rotation."""
+        slots = self._slots
+        rotation = self._rotation_of.setdefault(frozenset(total.weights.items()), len(self._rotations))
+        if rotation == len(self._rotations):
+            self._rotations.append(_Rotation(total))
+        shift = total.constant - self._rotations[rotation].total.constant
+        # Tap j + p is one minus tap j.
+        turned = [(taps + (0,) * slots)[(j - shift) % (2 * slots)] for j in range(2 * slots)]
+        wire = self._wire(rotation, tuple(turned[j] - turned[j + slots] for j in range(slots)))
+        return _Row({wire: 1}, sum(turned[slots:]))
 
     def _wire(self, rotation: int, taps: tuple[int, ...]) -> int:
         wires = self._rotations[rotation].wires

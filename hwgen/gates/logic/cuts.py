@@ -7,6 +7,15 @@ from numpy.typing import NDArray
 from hwgen.gates.logic.weights import LEAVES, Ints
 
 
+def inside_xors(fanins: Ints, fanouts: Ints) -> NDArray[np.bool_]:
+    """The ANDs that serve only as half of an XOR. No cut is the better for ending at one."""
+    left, right = np.sort(fanins[fanins >> 1], axis=2).transpose(1, 0, 2)
+    is_xor = (fanins & 1).all(axis=1) & (left == right ^ 1).all(axis=1)
+    halves = np.zeros(len(fanins), np.bool_)
+    halves[fanins[is_xor] >> 1] = True
+    return halves & (fanouts == 1)
+
+
 @njit(cache=True, nogil=True)
 def _merge(cuts: NDArray[np.int32], a: int, i: int, b: int, j: int, most: int, union: Ints) -> int:
     """Cuts are sorted downwards and end in zeros. Gives the union's size, or 0 if it is over `most`."""
@@ -28,7 +37,9 @@ def _merge(cuts: NDArray[np.int32], a: int, i: int, b: int, j: int, most: int, u
 
 
 @njit(cache=True, nogil=True)
-def enumerate_cuts(fanins: Ints, inputs: int, fanouts: Ints, quota: Ints) -> NDArray[np.int32]:
+def enumerate_cuts(
+    fanins: Ints, inputs: int, fanouts: Ints, hidden: NDArray[np.bool_], quota: Ints
+) -> NDArray[np.int32]:
     """cuts[node] holds the node itself, its fanins, and up to quota[k] more cuts of each size k.
 
     A cut ranks by its leaves' area flow: their share of the cost of all that they depend on.
@@ -49,11 +60,13 @@ def enumerate_cuts(fanins: Ints, inputs: int, fanouts: Ints, quota: Ints) -> NDA
         rank[:] = np.inf
         cheapest = np.inf
         for i in range(width):
-            if not marks[a, i]:
+            if not marks[a, i] or (i == 1 and (hidden[fanins[a, 0] >> 1] or hidden[fanins[a, 1] >> 1])):
                 continue
             for j in range(width):
-                size = _merge(cuts, a, i, b, j, most, union) if marks[b, j] else 0
-                if not size:
+                if not marks[b, j] or (j == 1 and (hidden[fanins[b, 0] >> 1] or hidden[fanins[b, 1] >> 1])):
+                    continue
+                size = _merge(cuts, a, i, b, j, most, union)
+                if not size or ((i or j) and ((hidden[a] and not i) or (hidden[b] and not j))):
                     continue
                 cost, mark = 0.0, marks[a, i] | marks[b, j]
                 for leaf in range(size):

@@ -1,15 +1,16 @@
 """From and-inverter graphs to the cells that need the fewest rotations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from hwgen.gates.logic.aig import Aig
-from hwgen.gates.logic.cells import Cell, Cells, Gate, Terms, Wiring
-from hwgen.gates.logic.choices import Floats, gather_choices
+from hwgen.gates.logic.cells import Cell, Cells, Gate, Noise, Terms, Wiring
+from hwgen.gates.logic.choices import gather_choices
 from hwgen.gates.logic.cover import improve, start_cover
 from hwgen.gates.logic.matches import find_matches
+from hwgen.gates.logic.packing import pack
 from hwgen.gates.logic.parts import Assembly, split
 from hwgen.gates.logic.windows import index
 from hwgen.ir.signature import Signature
@@ -20,20 +21,11 @@ from hwgen.tfhe.params import Params
 Norms = float | Sequence[float] | None
 
 _PART = 30_000
+_PACKING_SLOTS = 8
 _HOT, _COLD = 0.25, 0.04
 _TRIAL_SWEEPS = 12
 _SWEEPS = 150
 _REPAIRS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Noise:
-    """Norms: the covariance of a rotation's taps, what a sum may have, and what each port bit has."""
-
-    covariance: Floats
-    budget: float
-    inputs: Sequence[float]
-    outputs: Sequence[float]
 
 
 def port_noise(signature: Signature, params: Params, inputs: Norms = None, outputs: Norms = None) -> Noise:
@@ -64,16 +56,12 @@ class Mapping:
         results = []
         for repair in range(_REPAIRS):
             improve(choices, cover, np.array([_COLD, _COLD, 1e-4, 1e-4]), repair)
-            results.append(wiring := self._wiring())
+            results.append(wiring := Wiring(self._cells(), self._noise))
             misjudged = [name for name in wiring.overloads if cover.norm[name] <= cover.limit[name]]
             if not misjudged:
                 break
             cover.limit[misjudged] = cover.norm[misjudged] - 1e-6
         return min(results, key=lambda result: result.cost)
-
-    def _wiring(self) -> Wiring:
-        noise = self._noise
-        return Wiring(self._cells(), noise.covariance, noise.inputs, noise.budget, noise.outputs)
 
     def _cells(self) -> Cells:
         choices, matches, cover = self._choices, self._matches, self._cover
@@ -100,6 +88,13 @@ def _terms(leaves: list[int], weights: list[int]) -> Terms:
 
 
 def map_best(forms: Sequence[Aig], noise: Noise, progress: Progress = SILENT) -> Wiring:
+    wiring = _best_cover(forms, noise, progress)
+    if len(noise.covariance) < _PACKING_SLOTS:
+        return wiring
+    return min(Wiring(pack(wiring.cells, noise), noise), wiring, key=lambda wiring: wiring.cost)
+
+
+def _best_cover(forms: Sequence[Aig], noise: Noise, progress: Progress) -> Wiring:
     """Map equivalent graphs briefly, and the most promising one at length."""
     if max(aig.ands for aig in forms) > _PART:
         return min((_map_parts(aig, noise, progress) for aig in forms), key=lambda wiring: wiring.cost)
@@ -123,4 +118,4 @@ def _map_parts(aig: Aig, noise: Noise, progress: Progress) -> Wiring:
         assembly.add(part, Mapping(part.aig, ports).search(2 * _TRIAL_SWEEPS).cells)
         done += part.aig.ands
         progress.advance(done, aig.ands, "ANDs")
-    return Wiring(assembly.cells(), noise.covariance, noise.inputs, noise.budget, noise.outputs)
+    return Wiring(assembly.cells(), noise)

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit, typed, types
 from numpy.typing import NDArray
 
-from hwgen.gates.logic.cuts import enumerate_cuts
+from hwgen.gates.logic.cuts import enumerate_cuts, inside_xors
 from hwgen.gates.logic.weights import LEAVES, Ints, find_weights, fit, linear_parts
 from hwgen.gates.logic.windows import CONE, Network, decided, possible_values
 
@@ -47,7 +47,9 @@ class Matches:
 
 def find_matches(net: Network, covariance: NDArray[np.float64], budget: float) -> Matches:
     slots = len(covariance)
-    cuts = enumerate_cuts(net.fanins, net.inputs, net.fanouts, np.array(_QUOTA[slots]))
+    hidden = inside_xors(net.fanins, net.fanouts)
+    cuts = enumerate_cuts(net.fanins, net.inputs, net.fanouts, hidden, np.array(_QUOTA[slots]))
+    cuts[hidden, 2:] = 0
     cuts = cuts[:, 1:, :LEAVES].reshape(-1, LEAVES)
     cuts = unique_rows(cuts[cuts[:, 0] > 0])[0]
     found, fits, norms = _match_cuts(net, cuts, _PARTS, covariance, int(min(budget, 8 * slots)))
@@ -92,6 +94,23 @@ def _propose(table: int, care: int, size: int, parts: Ints, slots: int, bound: i
 
 
 @njit(cache=True, nogil=True)
+def _is_outdone(merits: Ints, proposal: int) -> bool:
+    """Whether other weights, no longer, give the same nodes as directly. Ties go to the first."""
+    gives, directly, length = merits[proposal, 0], merits[proposal, 1], merits[proposal, 2]
+    for other in range(len(merits)):
+        if gives & ~merits[other, 0] or directly & ~merits[other, 1] or not 0 < merits[other, 2] <= length:
+            continue
+        if (
+            other < proposal
+            or merits[other, 0] != gives
+            or merits[other, 1] != directly
+            or merits[other, 2] < length
+        ):
+            return True
+    return False
+
+
+@njit(cache=True, nogil=True)
 def _match_cuts(
     net: Network, cuts: NDArray[np.int32], parts: Ints, covariance: NDArray[np.float64], bound: int
 ) -> tuple[Ints, Ints, NDArray[np.float64]]:
@@ -100,6 +119,7 @@ def _match_cuts(
     # Few functions recur many times. Keys are a table, its care set, and its size alone or with weights.
     known = typed.Dict.empty(_KEY, types.int64)
     codes, matches, fits, norms = [0][:0], [0][:0], [0][:0], [0.0][:0]
+    direct, stride = [0][:0], 2 * LEAVES + slots + 1
     cone = np.zeros((CONE, 4), np.int64)
     leaves, weights = np.zeros(LEAVES, np.int64), np.zeros(LEAVES, np.int64)
     taps = np.zeros(slots + 1, np.int64)
@@ -113,7 +133,7 @@ def _match_cuts(
         # A node that is used only inside the cone is left to smaller cuts.
         rows = [row for row in range(size, decided(net, leaves, size, cone)) if cone[row, 3] or size <= 2]
         proposals = [0] if size <= _LINEAR_LEAVES else [0][:0]
-        if len(rows) > 1 and 1 << size <= slots:
+        if len(rows) > 1 and 1 << size <= slots and 4**size // 3 <= bound:
             weights[:] = 0
             for i in range(size):
                 weights[i] = 1 << i
@@ -130,26 +150,46 @@ def _match_cuts(
                         proposals.append(codes[at])
                     at += 1
 
-        for code in proposals:
+        # For each proposal: the rows that it gives, those that need no linear part, and its length.
+        count = len(proposals)
+        chosen = np.full((count, len(rows)), -1)
+        merits = np.zeros((count, 3), np.int64)
+        for proposal, code in enumerate(proposals):
             for i in range(LEAVES):
                 weights[i] = ((code >> 6 * i & 63) ^ 32) - 32
-            for row in rows:
+                merits[proposal, 2] += weights[i] * weights[i]
+            for column, row in enumerate(rows):
                 key = (cone[row, 1] & care, care, code << 3 | size)
                 if key not in known:
-                    tried = short_parts if code else parts
-                    part, norm = fit(key[0], care, size, weights, tried, covariance, taps)
+                    part, norm = fit(
+                        key[0], care, size, weights, short_parts if code else parts, covariance, taps
+                    )
                     known[key] = len(norms) if part >= 0 and (norm or not code) else -1
                     if known[key] >= 0:
                         norms.append(norm)
-                        for values in (weights, parts[part, :LEAVES], taps):
-                            for value in values:
-                                fits.append(value)
-                chosen = known[key]
-                if chosen >= 0:
-                    at, foreign = chosen * (2 * LEAVES + slots + 1), 0
+                        for i in range(stride):
+                            fits.append(
+                                weights[i]
+                                if i < LEAVES
+                                else parts[part, i - LEAVES]
+                                if i < 2 * LEAVES
+                                else taps[i - 2 * LEAVES]
+                            )
+                        direct.append(int(part == 0))
+                chosen[proposal, column] = found = known[key]
+                if found >= 0:
+                    merits[proposal, 0] |= 1 << column
+                    merits[proposal, 1] |= direct[found] << column
+
+        for proposal in range(count):
+            if _is_outdone(merits, proposal):
+                continue
+            for column, row in enumerate(rows):
+                at, foreign = chosen[proposal, column] * stride, 0
+                if at >= 0:
                     for i in range(size):
                         if fits[at + i] or fits[at + LEAVES + i]:
                             foreign |= 1 << i & ~cone[row, 2]
-                    for value in (cone[row, 0], cut, chosen, foreign):
+                    for value in (cone[row, 0], cut, chosen[proposal, column], foreign):
                         matches.append(value)
     return np.array(matches), np.array(fits), np.array(norms)

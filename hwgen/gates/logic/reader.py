@@ -56,6 +56,20 @@ def _check_cubes(path: Path, text: str) -> None:
         statement = []
 
 
+def _wrapper(signature: Signature) -> str:
+    """RTLIL with one input and one output: AIGER sorts ports by name, but keeps the order of bits."""
+    wires, pins = [], []
+    for number, (direction, ports) in enumerate(
+        {"input": signature.inputs, "output": signature.outputs}.items()
+    ):
+        low = 0
+        for port in ports:
+            pins.append(f"connect \\{port.name} \\{direction} [{low + port.bits - 1}:{low}]")
+            low += port.bits
+        wires.append(f"wire width {low} {direction} {number + 1} \\{direction}")
+    return "\n".join(["module \\wrapper", *wires, "cell \\circuit \\inner", *pins, "end", "end", ""])
+
+
 class _Design:
     """Yosys reads a clean copy of the file, from the file's own folder so that includes are found."""
 
@@ -156,15 +170,22 @@ class _Design:
         ):
             name = self._reported(fault[1])
             raise HwgenError(f"{name} has more than one driver", self._wire(name))
-        write = "write_aiger -no-startoffset -map ports.txt source.aig"
-        self._yosys(["read_rtlil flat.il", *to_gates(self._folder), "check -assert", write], self._folder)
-        lines = (self._folder / "ports.txt").read_text(encoding="utf-8").splitlines()
-        place = {(name, int(bit)): int(index) for _, index, bit, name in map(str.split, lines)}
-        inputs, outputs = (
-            [place[port.name, bit] for port in ports for bit in range(port.bits)]
-            for ports in (signature.inputs, signature.outputs)
-        )
-        return [aig.reordered(inputs, outputs) for aig in restructure(self._folder)]
+        (self._folder / "wrapper.il").write_text(_wrapper(signature), encoding="utf-8")
+        wrap = [
+            "rename -top circuit",
+            "read_rtlil wrapper.il",
+            "hierarchy -top wrapper",
+            "flatten -noscopeinfo",
+        ]
+        steps = [
+            "read_rtlil flat.il",
+            *to_gates(self._folder),
+            "check -assert",
+            *wrap,
+            "write_aiger source.aig",
+        ]
+        self._yosys(steps, self._folder)
+        return restructure(self._folder)
 
     def locate(self, thing: dict[str, Any], name: str = "", before: str = "") -> Location:
         """By Yosys's attribute, or else, as in BLIF, by the first line that has the name."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 
 LEAVES = 6
-_UNKNOWN = -99
+UNKNOWN = -99
 # f - r.x takes at most four values, as r has at most two terms wherever there is a rotation.
 _VALUES = 4
 _SEARCH_STEPS = 6000
@@ -112,7 +112,7 @@ def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> 
     slots = len(covariance)
     low, high = 99, -99
     for value in wanted:
-        if value != _UNKNOWN:
+        if value != UNKNOWN:
             low, high = min(low, value), max(high, value)
     least = np.inf
     closed = np.empty(2 * slots, np.int64)
@@ -121,20 +121,20 @@ def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> 
         first = -1
         for s in range(slots):
             here, there = wanted[s], wanted[s + slots]
-            if here == _UNKNOWN and there != _UNKNOWN:
+            if here == UNKNOWN and there != UNKNOWN:
                 here = total - there
-            if there != _UNKNOWN and here + there != total:
+            if there != UNKNOWN and here + there != total:
                 first = -1
                 break
-            closed[s], closed[s + slots] = here, _UNKNOWN if here == _UNKNOWN else total - here
-            if first < 0 and here != _UNKNOWN:
+            closed[s], closed[s + slots] = here, UNKNOWN if here == UNKNOWN else total - here
+            if first < 0 and here != UNKNOWN:
                 first = s
         if first < 0:
             continue
         # steps[s] is g(s) - g(s - 1). A change is spread over the sums that cannot occur.
         known = first
         for s in range(first + 1, first + slots + 1):
-            if closed[s] != _UNKNOWN:
+            if closed[s] != UNKNOWN:
                 change, gap = closed[s] - closed[known], s - known
                 for i in range(gap):
                     step = change * (i + 1) // gap - change * i // gap
@@ -164,13 +164,13 @@ def fit(
     for index in range(len(parts)):
         if parts[index, LEAVES + 1] > size:
             continue
-        wanted[:] = _UNKNOWN
+        wanted[:] = UNKNOWN
         linear = parts[index]
         consistent = True
         for bits in range(1 << size):
             if care >> bits & 1:
                 s, value = dot(weights, bits) & 2 * slots - 1, (table >> bits & 1) - dot(linear, bits)
-                if wanted[s] != _UNKNOWN and wanted[s] != value:
+                if wanted[s] != UNKNOWN and wanted[s] != value:
                     consistent = False
                     break
                 wanted[s] = value
