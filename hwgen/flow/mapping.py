@@ -1,7 +1,6 @@
 """From a user's file to checked gates and a sized engine."""
 
 import functools
-import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen import dataflow, gates, tfhe, tosa_to_arith
-from hwgen.errors import HwgenError, UsageError
+from hwgen.errors import UsageError
 from hwgen.flow.build import Mapped
 from hwgen.flow.options import Options, StrPath
-from hwgen.flow.targets import Target
+from hwgen.flow.targets import DEFAULT_BOARD, Target
 from hwgen.gates import logic, short_key
 from hwgen.ir.netlist_eval import levels
 from hwgen.ir.poly import PolyProgram
@@ -95,16 +94,16 @@ def _bound(value: Any, port: Port) -> NDArray[Any]:
 
 
 def _choose_params(graph: WordGraph, options: Options, target: Target) -> Params:
+    named = tfhe.named(options.params, options.slots)
     if options.params == "toy" and options.slots is None:
         # A toy run stands in for the real one, so it has the slots that the real one would.
-        secure = gates.choose_params(graph, Target.of(None).rotation_seconds)
-        return tfhe.named("toy", secure.slots)
-    named = tfhe.named(options.params, options.slots)
+        return tfhe.named("toy", _choose_params(graph, Options(), Target.of(None)).slots)
     if options.params is not None:
         return named
-    candidates = [params for params in tfhe.SECURE if options.slots in (None, params.slots)]
-    seconds = functools.cache(target.rotation_seconds)
-    if not any(math.isfinite(seconds(params)) for params in candidates):
-        target.engine(candidates[0])  # refuses, with the size of the smallest engine
-        raise HwgenError("no parameters fit this target")
-    return gates.choose_params(graph, seconds, candidates)
+    candidates = target.holding([params for params in tfhe.SECURE if options.slots in (None, params.slots)])
+    if not candidates:
+        return named  # sizing its engine refuses, and names the smallest
+    if options.board is None:
+        # So that `hwgen synth` can follow a plain `hwgen compile`.
+        candidates = Target.of(DEFAULT_BOARD).holding(candidates) or candidates
+    return gates.choose_params(graph, target.rotation_seconds, candidates)

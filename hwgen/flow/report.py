@@ -92,7 +92,7 @@ def _targets(mapped: Mapped, cycles: int) -> list[dict[str, Any]]:
     own = mapped.board if mapped.board not in (None, CPU) else "this engine, on a fast memory"
     rows = [engine(own, mapped.size, mapped.resources, cycles)]
     for board in dram_boards():
-        if board.name and board.name != mapped.board and math.isfinite(board.rotation_seconds(params)):
+        if board.name and board.name != mapped.board and board.holding([params]):
             size = board.engine(params)
             there = model_cycles(netlist, plan(netlist, 1, size.batch), params, size, board.resources)
             rows.append(engine(board.name, size, board.resources, there))

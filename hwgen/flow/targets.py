@@ -1,6 +1,7 @@
 """What a program is compiled for, and how long a rotation takes there."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hwgen import boards
@@ -9,6 +10,8 @@ from hwgen.errors import HwgenError
 from hwgen.flow.options import CPU, StrPath
 from hwgen.tfhe import Params
 from hwgen.tfhe.cpu_model import cpu_seconds
+
+DEFAULT_BOARD = "ecpix5"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Target:
 
     def engine(self, params: Params, parallelism: int | None = None) -> EngineSize:
         return size_engine(params, self.resources, self.multipliers, parallelism)
+
+    def holding(self, candidates: Sequence[Params]) -> list[Params]:
+        return [params for params in candidates if math.isfinite(self.rotation_seconds(params))]
 
     def rotation_seconds(self, params: Params) -> float:
         """In full batches; infinite where no engine for these parameters fits."""
