@@ -1,1 +1,5 @@
-"""The gate bootstrapping engine."""
+"""The engine, which does whole gates from a program in memory."""
+
+from hwgen.rtl.engine.engine import Engine
+
+__all__ = ["Engine"]

@@ -1,0 +1,173 @@
+"""The cycle model: how long the engine takes over a list of batches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from hwgen.arch.layout import WORD_BYTES, Layout, round_up
+from hwgen.arch.resources import Resources
+from hwgen.arch.size import EngineSize
+from hwgen.tfhe.params import Params
+
+# Cycles that the sequencer spends on an instruction, or the bus on a request, besides the memory's latency.
+HANDSHAKE_CYCLES = 10
+# Registers of the rotator that are in neither transform, nor the multipliers.
+ROTATOR_REGISTERS = 20
+
+
+def pipeline_cycles(params: Params, size: EngineSize) -> int:
+    """About how many registers a coefficient passes in one iteration, not counting the delay lines."""
+    field, stages = size.field(params), params.degree.bit_length() - 1
+    exchanges = size.slot_cycles(params).bit_length() - 1
+    transforms = 2 * (stages * field.butterfly_latency("forward") + exchanges)
+    return transforms + field.multiply_latency + ROTATOR_REGISTERS
+
+
+@dataclass(frozen=True)
+class Work:
+    """A batch of `gates`, whose sums take `terms` additions. Its `wires` take `taps` additions.
+
+    `switched` of the gates need a key switch. It is `dependent` if it reads what the batch before writes.
+    """
+
+    gates: int
+    terms: int
+    wires: int
+    taps: int
+    switched: int
+    dependent: bool = False
+
+    @classmethod
+    def adders(cls, gates: int) -> "Work":
+        """Independent full adders: the gate that rates are quoted for."""
+        return cls(gates, 3 * gates, 2 * gates, 4 * gates, gates)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Cycles with the bus to itself, and bytes moved."""
+
+    cycles: float = 0
+    traffic: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.cycles + other.cycles, self.traffic + other.traffic)
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.cycles * times, self.traffic * times)
+
+
+@dataclass(frozen=True)
+class CycleModel:
+    params: Params
+    size: EngineSize
+    resources: Resources
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.params, self.size)
+
+    @cached_property
+    def loop_cycles(self) -> int:
+        """From the start of an accumulator's iteration to the earliest start of its next."""
+        slot = self.size.slot_cycles(self.params)
+        return round_up((self.params.k + 3) * slot + pipeline_cycles(self.params, self.size), slot)
+
+    def run(self, batches: Sequence[Work], outputs: int = 0, terms: int = 0, switched: bool = False) -> int:
+        """While a batch rotates, the wires of the one before are made, and the one after is switched.
+
+        The `outputs` take `terms` additions, and may be `switched` to the short key.
+        """
+        total = self._move(self.layout.long_words) * (1 + outputs + terms)
+        if switched:
+            whole, rest = divmod(outputs, self.size.batch)
+            total += self._switch(self.size.batch) * whole + self._switch(rest)
+        rotating: Work | None = None
+        behind = Cost()
+        for work in batches:
+            if rotating is None:
+                total += self._prepare(work)
+            elif work.dependent:
+                total += self._beside(rotating, behind) + self._finish(rotating) + self._prepare(work)
+            else:
+                total += self._beside(rotating, behind + self._prepare(work))
+            behind = Cost() if rotating is None or work.dependent else self._finish(rotating)
+            total += self._change_over(work)
+            rotating = work
+        if rotating is not None:
+            total += self._beside(rotating, behind) + self._finish(rotating)
+        return round(total.cycles)
+
+    def gate_cycles(self) -> float:
+        """For each gate, in a long run of full batches."""
+        work = Work.adders(self.size.batch)
+        batch = self._beside(work, self._finish(work) + self._prepare(work)) + self._change_over(work)
+        return batch.cycles / work.gates
+
+    def gates_per_second(self) -> float:
+        return self.resources.clock_mhz * 1e6 / self.gate_cycles()
+
+    def _beside(self, rotating: Work, front: Cost) -> Cost:
+        """While both want the bus, the rotation key gets `key_turns` bursts to the other's one."""
+        n, rate, turns = self.params.n, self.resources.bytes_per_cycle, self.layout.key_turns
+        key = self.layout.iteration.beats * self.size.beat_bytes
+        alone = self._iteration(rotating.gates, rate)
+        if not front.cycles:
+            return Cost(n * alone + self._load(rate) + self.loop_cycles)
+        wanted = front.traffic / front.cycles
+        key_rate = max(rate - wanted, rate * turns / (turns + 1))
+        shared = self._iteration(rotating.gates, key_rate)
+        loading = min(1, key / key_rate / shared)
+        speed = loading * min(1, (rate - key_rate) / wanted) + 1 - loading
+        iterations = min(n, front.cycles / speed / shared)
+        rest = max((n - iterations) * alone + self.loop_cycles, front.cycles - iterations * shared * speed)
+        return Cost(self._load(key_rate) + iterations * shared + rest)
+
+    def _load(self, rate: float) -> float:
+        packing = self.layout.iteration
+        return max(packing.cycles, packing.beats * self.size.beat_bytes / rate)
+
+    def _iteration(self, gates: int, rate: float) -> float:
+        """Each of the key's two buffers is loaded, used by every gate, and free once the last has passed."""
+        slot, load = self.size.slot_cycles(self.params), self._load(rate)
+        work = gates * self.size.turn_cycles(self.params)
+        refill = self.resources.latency + HANDSHAKE_CYCLES + load
+        both = round_up(round(work + (self.params.k + 2) * slot + ROTATOR_REGISTERS * 3 + refill), slot)
+        return max(work, self.loop_cycles, load, both / 2)
+
+    def _prepare(self, work: Work) -> Cost:
+        words = self.layout.long_words
+        return (
+            self._move(words) * work.terms + self._pass(words) * work.switched + self._switch(work.switched)
+        )
+
+    def _switch(self, count: int) -> Cost:
+        if not count:
+            return Cost()
+        layout, key = self.layout, self.layout.switch_key
+        traffic = key.beats * self.size.beat_bytes
+        # A row's last use overlaps one beat of the next row.
+        compute = key.rows * (count - 1) + key.cycles
+        results = layout.switch_blocks * (count * (self.size.switch_lanes + 1) + HANDSHAKE_CYCLES)
+        cycles = max(compute + results, traffic / self.resources.bytes_per_cycle)
+        return self._pass(cycles) + Cost(2 * self.resources.latency, traffic)
+
+    def _change_over(self, work: Work) -> Cost:
+        """What a batch costs while the rotator stands still."""
+        layout = self.layout
+        each = self._move(layout.short_words) + self._pass(layout.short_words)
+        return (each + self._move(layout.accumulator_words)) * work.gates + self._pass(0)
+
+    def _finish(self, work: Work) -> Cost:
+        wire = self._move(self.layout.long_words) + self._pass(0)
+        return self._move(self.layout.accumulator_words) * work.taps + wire * work.wires
+
+    def _pass(self, words: float) -> Cost:
+        """An instruction that goes over so many words on the chip."""
+        return Cost(self.resources.latency + 2 * HANDSHAKE_CYCLES + words, self.size.beat_bytes)
+
+    def _move(self, words: int) -> Cost:
+        """One that reads or writes them."""
+        traffic = words * WORD_BYTES
+        moving = self._pass(max(words, traffic / self.resources.bytes_per_cycle))
+        return moving + Cost(self.resources.latency + HANDSHAKE_CYCLES, traffic)

@@ -1,0 +1,51 @@
+"""Cutting a transfer into AXI bursts."""
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from hwgen.arch.layout import ADDRESS_BITS
+from hwgen.arch.size import EngineSize
+
+
+class Request(wiring.Signature):
+    """`more + 1` beats from `address`. It starts a burst's worth of memory, or ends inside one."""
+
+    def __init__(self) -> None:
+        super().__init__({"address": Out(ADDRESS_BITS), "more": Out(24), "valid": Out(1), "ready": In(1)})
+
+
+class Bursts(wiring.Component):
+    """`o.payload` is a burst's length less one, as AXI has it, and `address` is where it starts."""
+
+    i: wiring.PureInterface
+    o: stream.Interface
+    address: Signal
+
+    def __init__(self, size: EngineSize) -> None:
+        self.size = size
+        length = stream.Signature(range(size.burst_beats))
+        super().__init__({"i": In(Request()), "o": Out(length), "address": Out(ADDRESS_BITS)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        in_beat, in_burst = exact_log2(self.size.beat_bytes), exact_log2(self.size.burst_beats)
+        beat = Signal(ADDRESS_BITS - in_beat, reset_less=True)
+        more = Signal.like(self.i.more, reset_less=True)
+        last = Signal(reset_less=True)
+        active = Signal()
+
+        m.d.comb += [
+            self.i.ready.eq(~active),
+            self.address.eq(Cat(Const(0, in_beat), beat)),
+            self.o.payload.eq(Mux(last, more, self.size.burst_beats - 1)),
+        ]
+        with m.If(~active):
+            m.d.sync += [active.eq(self.i.valid), beat.eq(self.i.address[in_beat:]), more.eq(self.i.more)]
+        with m.Elif(~self.o.valid):
+            m.d.sync += [self.o.valid.eq(1), last.eq(more[in_burst:] == 0)]
+        with m.Elif(self.o.ready):
+            m.d.sync += [self.o.valid.eq(0), active.eq(~last)]
+            m.d.sync += [beat[in_burst:].eq(beat[in_burst:] + 1), more[in_burst:].eq(more[in_burst:] - 1)]
+        return m

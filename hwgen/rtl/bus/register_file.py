@@ -1,0 +1,61 @@
+"""An AXI4-Lite slave made from a table of registers."""
+
+from collections.abc import Iterable
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hwgen.arch.registers import OFFSET_BITS, Register
+from hwgen.rtl.bus.axi import axi_lite_signature
+
+
+class RegisterFile(wiring.Component):
+    """Has a port for each register. Other offsets read as zero, and writes to them do nothing."""
+
+    axi: wiring.PureInterface
+
+    def __init__(self, registers: Iterable[Register]) -> None:
+        self.registers = list(registers)
+        ports = {r.name: (In if r.access == "read" else Out)(r.bits) for r in self.registers}
+        super().__init__({"axi": In(axi_lite_signature(OFFSET_BITS)), **ports})
+
+    def __getitem__(self, name: str) -> Signal:
+        return getattr(self, name)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        self._write(m)
+        self._read(m)
+        return m
+
+    def _write(self, m: Module) -> None:
+        axi = self.axi
+        m.d.comb += axi.wready.eq(axi.awready)
+        m.d.sync += axi.awready.eq(axi.awvalid & axi.wvalid & ~axi.awready & ~axi.bvalid)
+        m.d.sync += axi.bvalid.eq(axi.awready | axi.bvalid & ~axi.bready)
+        for register in self.registers:
+            value = self[register.name]
+            if register.access == "pulse":
+                m.d.sync += value.eq(0)
+            if register.access != "read":
+                lanes = range(-(-register.bits // 8))
+                merged = Cat(
+                    Mux(axi.wstrb[i], axi.wdata.word_select(i, 8), value[8 * i :][:8]) for i in lanes
+                )
+                with m.If(axi.awready & (axi.awaddr[2:] == register.offset // 4)):
+                    m.d.sync += value.eq(merged)
+
+    def _read(self, m: Module) -> None:
+        axi = self.axi
+        word, asked = Signal(OFFSET_BITS - 2, reset_less=True), Signal()
+        m.d.comb += axi.arready.eq(~asked & ~axi.rvalid)
+        m.d.sync += [word.eq(axi.araddr[2:]), asked.eq(axi.arvalid & axi.arready)]
+        m.d.sync += axi.rvalid.eq(asked | axi.rvalid & ~axi.rready)
+        with m.If(asked), m.Switch(word):
+            for register in (register for register in self.registers if register.access != "pulse"):
+                for index, offset in enumerate(register.offsets):
+                    with m.Case(offset // 4):
+                        m.d.sync += axi.rdata.eq(self[register.name][32 * index :])
+            with m.Default():
+                m.d.sync += axi.rdata.eq(0)

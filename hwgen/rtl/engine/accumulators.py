@@ -1,0 +1,72 @@
+"""The accumulators of a batch, and the way out for finished ones."""
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from hwgen.arch.size import EngineSize
+from hwgen.rtl.field import delay, register
+from hwgen.rtl.storage import Ram
+from hwgen.tfhe.params import Params
+
+
+class Accumulators(wiring.Component):
+    """`o` is `row`, `LATENCY` cycles later. Rows are written in order, from the first again after `rewind`.
+
+    `dump` pushes the words of `place`, in the order that they are stored, as fast as there is `room`.
+    """
+
+    LATENCY = 3
+
+    row: Signal
+    o: list[Signal]
+    write: Signal
+    rewind: Signal
+    i: list[Signal]
+    dump: Signal
+    place: Signal
+    room: Signal
+    push: Signal
+    word: Signal
+
+    def __init__(self, params: Params, size: EngineSize) -> None:
+        self.rows = size.turn_cycles(params)
+        self.depth = size.batch * self.rows
+        word = params.word_bits
+        super().__init__(
+            {"row": In(range(self.depth)), "o": Out(word).array(size.lanes)}
+            | {"write": In(1), "rewind": In(1), "i": In(word).array(size.lanes)}
+            | {
+                "dump": In(1),
+                "place": In(range(size.batch)),
+                "room": In(1),
+                "push": Out(1),
+                "word": Out(word),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        lane_bits = exact_log2(len(self.i))
+        cursor = Signal(len(self.row) + lane_bits, reset_less=True)
+        more = Signal(range(self.rows << lane_bits), reset_less=True)
+        dumping, pushes = Signal(), Signal(self.LATENCY + 1)
+        step = dumping & self.room
+        with m.If(self.dump):
+            shifts = [bit for bit in range(self.rows.bit_length()) if self.rows >> bit & 1]
+            m.d.sync += cursor.eq(sum((self.place << bit + lane_bits for bit in shifts), Const(0)))
+            m.d.sync += [more.eq((self.rows << lane_bits) - 1), dumping.eq(1)]
+        with m.Elif(step):
+            m.d.sync += [cursor.eq(cursor + 1), more.eq(more - 1), dumping.eq(more != 0)]
+
+        filling = Signal.like(self.row)
+        m.d.sync += filling.eq(Mux(self.rewind, 0, filling + self.write))
+        ram = Ram(m, "rows", len(Cat(self.i)), self.depth)
+        ram.write(filling, Cat(self.i), self.write)
+        row = ram.read(register(m, Mux(dumping, cursor[lane_bits:], self.row), "address"))
+        lane = delay(m, cursor[:lane_bits], self.LATENCY, "lane")
+        m.d.sync += pushes.eq(Cat(step, pushes))
+        m.d.comb += [Cat(self.o).eq(row), self.push.eq(pushes[-1])]
+        m.d.comb += self.word.eq(register(m, row.word_select(lane, len(self.word)), "dumped"))
+        return m

@@ -1,0 +1,137 @@
+"""Fetches, checks and issues instructions, one at a time."""
+
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
+
+from hwgen.arch.instructions import Op
+from hwgen.arch.layout import ADDRESS_BITS, WORD_BYTES, Layout
+from hwgen.arch.size import WORD_BITS
+from hwgen.rtl.bus.bursts import Request
+from hwgen.rtl.engine.instruction import INSTRUCTION, is_op
+from hwgen.rtl.field import register
+
+# Cycles for the units to show that they are busy, and for the last words of a pass to land.
+SETTLE_CYCLES = 3
+
+
+class Sequencer(wiring.Component):
+    """Pulses `issue` for each pass of `instruction`, with the transfer that it needs, and waits out `busy`.
+
+    It ends with `halted`, or with `bad` for an instruction that it refuses.
+    """
+
+    program: Signal
+    switch_key: Signal
+    read: wiring.PureInterface
+    write: wiring.PureInterface
+    arrives: Signal
+    word: Signal
+    instruction: data.View
+    address: Signal
+    issue: Signal
+    busy: Signal
+    rotator_idle: Signal
+    halted: Signal
+    bad: Signal
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        super().__init__(
+            {"program": In(ADDRESS_BITS), "switch_key": In(ADDRESS_BITS)}
+            | {"read": Out(Request()), "write": Out(Request()), "arrives": In(1), "word": In(WORD_BITS)}
+            | {"instruction": Out(INSTRUCTION), "address": Out(ADDRESS_BITS), "issue": Out(1)}
+            | {"busy": In(1), "rotator_idle": In(1), "halted": Out(1), "bad": Out(1)}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        now, size = self.instruction, self.layout.size
+        in_word = exact_log2(WORD_BYTES)
+        word = Signal(range(size.beat_words))
+        passes = Signal.like(now.count, reset_less=True)
+        settled = Signal(SETTLE_CYCLES)
+        allowed = register(m, self._allowed(), "allowed")
+        waits = register(m, is_op(now, Op.HALT, Op.POWERS, Op.ROTATE, Op.DUMP), "waits")
+        m.d.sync += settled.eq(Mux(self.issue | self.busy, 0, settled << 1 | 1))
+
+        # Nothing else of the sequencer's is in flight when it asks, so the bus is always ready.
+        with m.FSM() as fsm:
+            with m.State("begin"):
+                m.d.sync += self.address[in_word:].eq(self.program[in_word:])
+                m.next = "fetch"
+            with m.State("fetch"):
+                m.next = "receive"
+            with m.State("receive"), m.If(self.arrives):
+                m.d.sync += word.eq(word + 1)
+                with m.If(word == self.address[in_word:][: len(word)]):
+                    m.d.sync += now.eq(self.word)
+                with m.If(word == size.beat_words - 1):
+                    m.next = "decode"
+            with m.State("decode"):
+                m.d.sync += passes.eq(Mux(is_op(now, Op.ADD, Op.TAP), now.count, 1))
+                m.next = "check"
+            with m.State("check"):
+                with m.If(~allowed):
+                    m.next = "bad"
+                with m.Elif(self.rotator_idle | ~waits):
+                    with m.If(is_op(now, Op.HALT)):
+                        m.next = "halted"
+                    with m.Else():
+                        m.next = "issue"
+            with m.State("issue"):
+                m.d.sync += passes.eq(passes - 1)
+                m.next = "wait"
+            with m.State("wait"), m.If(settled[-1]):
+                with m.If(passes != 0):
+                    m.next = "issue"
+                with m.Else():
+                    m.d.sync += self.address[in_word:].eq(self.address[in_word:] + 1)
+                    m.next = "fetch"
+            with m.State("halted"):
+                m.d.sync += self.halted.eq(1)
+            with m.State("bad"):
+                m.d.sync += self.bad.eq(1)
+        m.d.comb += self.issue.eq(fsm.ongoing("issue"))
+        self._request(m, fsm.ongoing("fetch"))
+        return m
+
+    def _request(self, m: Module, fetch: Value) -> None:
+        layout, now, read, write = self.layout, self.instruction, self.read, self.write
+        per_beat = layout.size.beat_words
+        ciphertext = Mux(now.short, layout.short_words // per_beat - 1, layout.long_words // per_beat - 1)
+        more = Mux(is_op(now, Op.TAP, Op.DUMP), layout.accumulator_words // per_beat - 1, ciphertext)
+        switch = register(m, is_op(now, Op.SWITCH), "switch")
+        more = register(m, more, "more")
+        m.d.comb += [
+            read.valid.eq(fetch | self.issue & is_op(now, Op.ADD, Op.TAP, Op.SWITCH)),
+            read.address.eq(Mux(fetch, self.address, Mux(switch, self.switch_key, now.address))),
+            read.more.eq(Mux(fetch, 0, Mux(switch, layout.switch_key.beats - 1, more))),
+            write.valid.eq(self.issue & is_op(now, Op.STORE, Op.DUMP)),
+            write.address.eq(now.address),
+            write.more.eq(more),
+        ]
+
+    def _allowed(self) -> Value:
+        now, params, size = self.instruction, self.layout.params, self.layout.size
+        aligned = now.address[: exact_log2(size.burst_bytes)] == 0
+        repeated, placed = now.count != 0, now.index < size.batch
+        batched = repeated & (now.count <= size.batch)
+        rules = {
+            Op.HALT: 1,
+            Op.CLEAR: 1,
+            Op.ADD: aligned & repeated,
+            Op.TAP: aligned & repeated & (now.index < params.slots),
+            Op.OFFSET: 1,
+            Op.STORE: aligned,
+            Op.DIGITS: placed,
+            Op.SWITCH: aligned & batched,
+            Op.POWERS: placed,
+            Op.ROTATE: batched,
+            Op.DUMP: aligned & placed,
+        }
+        allowed: Value = Const(0)
+        for op, rule in rules.items():
+            allowed |= is_op(now, op) & rule
+        return allowed

@@ -1,0 +1,175 @@
+"""The host's driver for the engine: the same for a simulation and for a board."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from hwgen.arch import EngineSize, Layout
+from hwgen.arch.image import Image
+from hwgen.arch.layout import WORD_BYTES
+from hwgen.arch.registers import COUNTERS, FLAG_MEANINGS, MAGIC, REGISTERS, VERSION, Control, Status
+from hwgen.errors import HwgenError
+from hwgen.progress import SILENT, Progress
+from hwgen.runtime.driver_keys import pack_keys
+from hwgen.tfhe import EvalKey, Params
+from hwgen.tfhe.ntt import Words
+
+# An instruction is given up on after this many cycles for each byte of the keys, besides its arithmetic.
+PATIENCE = 8
+# Polls for which the engine may seem to stand still, or may take to abort.
+STILL_POLLS = 100
+
+
+class Transport(Protocol):
+    """Blocking access to the engine's registers and to its memory. Failure is a `HwgenError`."""
+
+    @property
+    def memory_bytes(self) -> int: ...
+
+    def read_register(self, offset: int) -> int: ...
+
+    def write_register(self, offset: int, value: int) -> None: ...
+
+    def read_memory(self, address: int, length: int) -> bytes: ...
+
+    def write_memory(self, address: int, data: bytes) -> None: ...
+
+    def wait(self) -> None:
+        """A short pause between two polls."""
+
+
+@dataclass(frozen=True)
+class Counters:
+    """The engine's own counts for one run: see `arch.registers.COUNTERS`."""
+
+    cycles: int
+    busy: int
+    key_wait: int
+    turn_wait: int
+    switching: int
+
+    def utilisation(self, params: Params, size: EngineSize) -> float:
+        """The share of all multipliers' cycles in which they made a product that the rotations needed."""
+        rotations = self.busy / (params.n * size.turn_cycles(params))
+        return rotations * params.products / (size.multipliers(params) * self.cycles)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`outputs[vector, bit]` is a ciphertext."""
+
+    outputs: Words
+    counters: Counters
+
+
+class Driver:
+    """Refuses any engine but the one for these parameters and this size."""
+
+    def __init__(self, transport: Transport, params: Params, size: EngineSize) -> None:
+        self.transport, self.params, self.size = transport, params, size
+        self.layout = Layout(params, size)
+        self._has_keys = False
+        if self.read("magic") != MAGIC:
+            raise HwgenError("no hwgen engine answers", hint="load the bitstream that `hwgen synth` made")
+        if (version := self.read("version")) != VERSION:
+            raise HwgenError(
+                f"the engine has format {version}, and this driver has {VERSION}", hint="generate it again"
+            )
+        if self.read("fingerprint") != size.fingerprint(params):
+            raise HwgenError("the engine was made for other parameters, or has another size")
+
+    def read(self, name: str) -> int:
+        words = [self.transport.read_register(offset) for offset in REGISTERS[name].offsets]
+        return sum(word << 32 * index for index, word in enumerate(words))
+
+    def write(self, name: str, value: int) -> None:
+        self.transport.write_register(REGISTERS[name].offset, int(value))
+
+    def load_keys(self, key: EvalKey) -> None:
+        if self.size.fingerprint(key.params) != self.size.fingerprint(self.params):
+            raise HwgenError(
+                f"the key has the parameters {key.params.name}, and the engine {self.params.name}"
+            )
+        self._require_memory(self.layout.keys_bytes, "the keys need")
+        self.stop()
+        self.transport.write_memory(0, pack_keys(key, self.layout))
+        self._has_keys = True
+
+    def run(self, image: Image, inputs: Words, progress: Progress = SILENT) -> Run:
+        """`inputs[vector, bit]` is a ciphertext."""
+        self.start(image, inputs)
+        return self.finish(image, progress)
+
+    def start(self, image: Image, inputs: Words) -> None:
+        region = image.inputs
+        if image.fingerprint != self.size.fingerprint(self.params):
+            raise HwgenError("the program was assembled for another engine")
+        if not self._has_keys:
+            raise HwgenError("the engine has no keys yet")
+        if inputs.shape != (image.vectors, region.count // max(1, image.vectors), region.words):
+            raise HwgenError(f"the program takes {region.count} ciphertexts of {region.words} words")
+        self._require_memory(image.end, "the keys, the program and its ciphertexts need")
+        self.stop()
+        padded = np.zeros((region.count, region.stride // WORD_BYTES), "<u8")
+        padded[:, : region.words] = inputs.reshape(region.count, region.words)
+        self.transport.write_memory(region.address, padded.tobytes())
+        self.transport.write_memory(image.address, image.program)
+        self.write("rotation_key", 0)
+        self.write("switch_key", self.layout.rotation_key_bytes)
+        self.write("program", image.address)
+        self.write("control", Control.START)
+
+    def finish(self, image: Image, progress: Progress = SILENT) -> Run:
+        status = self._await_end(image, progress)
+        if status != Status.STOPPED:
+            if not status:
+                raise HwgenError("the engine was reset in the middle of the run")
+            causes = (FLAG_MEANINGS[str(flag.name)] for flag in status & ~Status.STOPPED)
+            index = (self.read("instruction") - image.address) // WORD_BYTES
+            raise HwgenError(f"the engine stopped at instruction {index}: {', and '.join(causes)}")
+        counters = Counters(**{register.name: self.read(register.name) for register in COUNTERS})
+        self.write("control", Control.ACKNOWLEDGE)
+        region = image.outputs
+        data = self.transport.read_memory(region.address, region.end - region.address)
+        words = np.frombuffer(data, "<i8").reshape(region.count, region.stride // WORD_BYTES)
+        shape = image.vectors, region.count // max(1, image.vectors), region.words
+        # A short ciphertext's words have junk above their bits.
+        bits = self.params.ks_bits if self.params.short_key_ports else self.params.word_bits
+        return Run(words[:, : region.words].reshape(shape) & (1 << bits) - 1, counters)
+
+    def stop(self) -> None:
+        """Ends whatever is running, such as what an interrupted host left."""
+        for _ in range(STILL_POLLS):
+            if not self.read("status") & Status.RUNNING:
+                return
+            self.write("control", Control.ABORT)
+            self.transport.wait()
+        raise HwgenError("the engine's memory does not answer", hint="reset the board")
+
+    def _await_end(self, image: Image, progress: Progress) -> Status:
+        turn = self.size.turn_cycles(self.params)
+        limit = 2 * self.params.n * self.size.batch * turn + PATIENCE * self.layout.keys_bytes + 100_000
+        instruction, cycles, waited, still = -1, 0, 0, 0
+        while (status := Status(self.read("status"))) & Status.RUNNING:
+            # The low half alone, since the two cannot be read at once.
+            now = self.transport.read_register(REGISTERS["cycles"].offset)
+            passed, cycles = (now - cycles) % 2**32, now
+            before, instruction = instruction, self.read("instruction")
+            waited = waited + passed if instruction == before else 0
+            still = 0 if passed else still + 1
+            if waited > limit or still > STILL_POLLS:
+                self.write("control", Control.ABORT)
+                index = (instruction - image.address) // WORD_BYTES
+                raise HwgenError(
+                    f"the engine hangs at instruction {index}", hint="check its memory and clock"
+                )
+            total = image.rotations * self.params.n
+            progress.advance(min(total, self.read("busy") // turn), total, "iterations")
+            self.transport.wait()
+        return status
+
+    def _require_memory(self, end: int, what: str) -> None:
+        if end > self.transport.memory_bytes:
+            have = self.transport.memory_bytes
+            raise HwgenError(f"{what} {end / 1e6:.1f} MB, and the engine's memory has {have / 1e6:.1f} MB")
