@@ -86,12 +86,14 @@ async def every_operation_under_stalls(dut: Any, stalls: tuple[float, float]) ->
 
 @cocotb.test()
 async def transforms_back_to_back(dut: Any) -> None:
-    """Time the last of several rounds, each long enough to fill every buffer."""
+    """Time whole rounds of the kernels, after enough frames to fill every buffer."""
     size = NttSize.from_json(bench_settings())
-    frames = size.kernels * max(size.buffer_frames)
+    filling = size.kernels * max(size.buffer_frames)
+    timed = max(2, filling)
     sent, expected = check_rows(size)
-    picks = [random.randrange(4) for _ in range(3 * frames + 1)]
+    transforms = sum(op in (Op.FORWARD, Op.INVERSE) for op, _ in sent)
+    picks = [random.randrange(transforms) for _ in range(filling + 1 + timed)]
     taken, beats = await _exchange(dut, size, [sent[k] for k in picks], [expected[k] for k in picks], (0, 0))
-    period = (beats[-1].cycle - beats[-1 - 2 * frames * size.beats].cycle) / (2 * frames)
+    period = (beats[-1].cycle - beats[-1 - timed * size.beats].cycle) / timed
     timing = {"cycles_per_transform": period, "latency": beats[0].cycle - taken[0]}
     Path(TIMING).write_text(json.dumps(timing), encoding="utf-8")

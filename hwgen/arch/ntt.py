@@ -89,21 +89,21 @@ class NttSize:
         orders = shuffled_orders if self.kind == "iterative" else commuted_orders
         return orders(self.stages, self.abreast.bit_length() - 1)
 
-    @property
+    @cached_property
     def loading(self) -> Banking:
         return Banking(natural(self.stages, self.lanes.bit_length() - 1), self.orders[0])
 
-    @property
+    @cached_property
     def unloading(self) -> Banking:
         return Banking(self.orders[-1].reversed(), self.loading.write)
 
-    @property
+    @cached_property
     def pause(self) -> int:
         """Between an iterative kernel's stages. A stage first needs what the last wrote half way through."""
         round_trip = self.field.butterfly_latency("both") + 3
         return max(0, round_trip - self.stage_beats // 2)
 
-    @property
+    @cached_property
     def kernel_period(self) -> int:
         if self.kind == "streaming":
             return self.stage_beats

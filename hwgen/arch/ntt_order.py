@@ -5,6 +5,7 @@ and leaves the results in their places, so the last stage leaves the frame in bi
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -69,31 +70,31 @@ class Banking:
     write: Order
     read: Order
 
-    @property
+    @cached_property
     def word(self) -> tuple[int, ...]:
         return tuple(bit for bit in self.write.lanes if bit in self.read.lanes)
 
     def _own(self, order: Order) -> tuple[int, ...]:
         return tuple(bit for bit in order.lanes if bit not in self.word)
 
-    @property
+    @cached_property
     def paired(self) -> list[tuple[int, int]]:
         """(a lane bit when written, a lane bit when read)."""
         return list(zip(self._own(self.write), self._own(self.read), strict=False))
 
-    @property
+    @cached_property
     def spare(self) -> tuple[int, ...]:
         return max(self._own(self.write), self._own(self.read), key=len)[len(self.paired) :]
 
-    @property
+    @cached_property
     def address(self) -> tuple[int, ...]:
         return tuple(bit for bit in self.write.time if bit not in self.spare)
 
-    @property
+    @cached_property
     def write_latency(self) -> int:
         return len(self.paired) // SWITCHES_A_STAGE
 
-    @property
+    @cached_property
     def read_latency(self) -> int:
         switches = len(self.paired) + sum(bit in self.read.time for bit in self.spare)
         return 1 + max(1, -(-switches // SWITCHES_A_STAGE))

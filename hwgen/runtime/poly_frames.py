@@ -1,5 +1,6 @@
 """Rows of residues as AXI4-Stream beats, and the frames with which an NTT core is checked."""
 
+import functools
 import itertools
 import random
 from collections.abc import Iterable, Sequence
@@ -28,8 +29,9 @@ def corner_values(modulus: int) -> list[int]:
     return sorted({0, 1, 2, modulus // 2, modulus // 2 + 1, modulus - 2, modulus - 1, *near_powers})
 
 
+@functools.lru_cache(maxsize=1)
 def check_rows(size: NttSize) -> tuple[list[tuple[Op, Row]], list[Row]]:
-    """Frames that use every operation, and what they must give. Products come from `ring_product`."""
+    """Frames for every operation, plain transforms first, and what they give. See `ring_product`."""
     q, chance = size.modulus, random.Random(size.degree)
 
     def transform(row: Row) -> Row:

@@ -1,0 +1,108 @@
+import itertools
+import re
+
+import pytest
+import sympy
+
+from hwgen.arch.field import Field
+from hwgen.arch.ntt import NttSize, size_ntt
+from hwgen.arch.ntt_order import spread
+from hwgen.arch.ntt_ring import choose_root, nearest_primes
+from hwgen.errors import HwgenError
+
+GOLDILOCKS = 2**64 - 2**32 + 1
+DENSE_64 = next(filter(sympy.isprime, itertools.count(0xB5C3A7D912340001, 2**17)))
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_roots(monkeypatch):
+    monkeypatch.setattr("hwgen.arch.ntt.choose_root", lambda *args: 0)
+
+
+@pytest.mark.parametrize(
+    ("modulus", "reduction", "dsps"),
+    [
+        (12289, "proth", 1),
+        (2**36 - 2**20 + 1, "proth", 4),
+        (GOLDILOCKS, "proth", 16),
+        (2**50 - 2**14 + 1, "solinas", 9),
+        (0x7FE01001, "solinas", 4),
+        (0xB5C48001, "general", 11),
+    ],
+)
+def test_the_reduction_follows_the_primes_form(modulus, reduction, dsps):
+    assert (Field(modulus).reduction, Field(modulus).dsps) == (reduction, dsps)
+
+
+@pytest.mark.parametrize("modulus", [786433, DENSE_64])
+def test_every_size_from_256_up_is_within_five_percent_of_the_ideal(modulus):
+    for stages, butterflies in itertools.product(range(8, 17), range(1, 65)):
+        size = size_ntt(1 << stages, modulus, butterflies)
+        assert size.butterflies == butterflies
+        assert size.period <= 1.05 * 2 ** (stages - 1) * stages / butterflies, size
+
+
+def test_no_two_words_of_a_beat_share_a_bank():
+    for degree, butterflies in itertools.product([16, 256, 1024], [1, 3, 8, 24, 64]):
+        size = size_ntt(degree, 786433, butterflies)
+        for banking in (size.loading, size.unloading):
+
+            def bank_and_part(index, banking=banking):
+                paired = [(index >> one ^ index >> other) & 1 for one, other in banking.paired]
+                return (*paired, *(index >> bit & 1 for bit in banking.spare + banking.word))
+
+            places = {
+                (bank_and_part(i), tuple(i >> bit & 1 for bit in banking.address)) for i in range(degree)
+            }
+            assert len(places) == degree
+            # The map is linear, so the first beat stands for all.
+            for order in (banking.write, banking.read):
+                lanes = range(1 << len(order.lanes))
+                assert len({bank_and_part(spread(lane, order.lanes)) for lane in lanes}) == len(lanes)
+
+
+def test_a_size_survives_json():
+    size = size_ntt(256, 12289, 16)
+    assert NttSize.from_json({**size.to_json(), "dsp": list(size.dsp)}) == size
+
+
+@pytest.mark.parametrize(
+    ("degree", "modulus", "butterflies", "message", "hint"),
+    [
+        (256, 3329, 1, "no root of unity of order 512", ": 7681$"),
+        (1024, 2**25, 1, "is not prime", "33550337 and 33564673"),
+        (256, 0, 1, "is not prime", ": 7681$"),
+        (256, 2**89 - 1, 1, "more than 64 bits", f": {2**64 - 2**10 + 1}$"),
+        (8, 97, 1, "power of two from 16 to 65536", None),
+        (48, 97, 1, "power of two", None),
+        (2**17, GOLDILOCKS, 1, "power of two", None),
+        (16, 97, 0, "1 to 64 butterflies", None),
+        (16, 97, 65, "1 to 64 butterflies", None),
+    ],
+)
+def test_refusals_say_what_would_work(degree, modulus, butterflies, message, hint):
+    with pytest.raises(HwgenError, match=message) as caught:
+        size_ntt(degree, modulus, butterflies)
+    assert hint is None or re.search(hint, caught.value.hint)
+
+
+def test_a_streaming_core_names_the_counts_that_it_can_have():
+    with pytest.raises(HwgenError) as caught:
+        size_ntt(1024, 12289, 4, core="streaming")
+    assert caught.value.hint == "it can have 10, 20, 40"
+
+
+def test_nearest_primes_are_the_neighbours_in_a_sieve():
+    usable = [prime for prime in sympy.primerange(3000) if prime % 32 == 1]
+    for modulus in range(2000):
+        below, above = [p for p in usable if p < modulus], [p for p in usable if p > modulus]
+        assert nearest_primes(16, modulus) == below[-1:] + above[:1]
+
+
+def test_the_root_is_the_smallest_unless_a_good_one_is_given():
+    assert choose_root(256, 8380417, None) == next(
+        g for g in range(2, 9999) if pow(g, 256, 8380417) == 8380416
+    )
+    assert choose_root(16, 97, 28) == 28
+    with pytest.raises(HwgenError, match="not a primitive root of unity of order 32"):
+        choose_root(16, 97, 8)
