@@ -68,7 +68,6 @@ def _export_results(interface: Interface, identity: bytes, source: Path, output:
     if results.norm is None or types[0] != types[1]:
         hint = "name a file that `hwgen evaluate` wrote for it"
         raise HwgenError("these are not this program's results", Location(str(source)), hint)
-    if files.holds_secret_key(output):
-        raise HwgenError("this is a secret key, and is never overwritten", Location(str(output)))
+    files.protect_keys(output)
     with staged_file(output) as file:
         tfhe_rs.write_ciphertexts(file, interface.params, list(results))

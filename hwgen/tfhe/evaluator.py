@@ -24,7 +24,7 @@ class Evaluator:
             raise ValueError("the key's arrays do not have the shapes of its parameters")
         self._shape = rotation.shape_of(params)
         self._rotation_key = rotation.transform_key(self._shape, key.rotation)
-        self._switch_key = np.require(key.switch, np.uint32, "CW").reshape(-1, params.n + 1)
+        self._switch_key = np.ascontiguousarray(key.switch, np.uint32).reshape(-1, params.n + 1)
 
     def switch(self, long: Words) -> Words:
         """Long ciphertexts, one a row, to short ones."""

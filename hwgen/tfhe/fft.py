@@ -19,7 +19,8 @@ Floats = NDArray[np.float64]
 CACHE_LINE = 64
 
 # These run millions of times on arrays that outlive them, so they count no references.
-kernel: Any = functools.partial(njit, nogil=True, _nrt=False, error_model="numpy")
+_OPTIONS: Any = {"nogil": True, "_nrt": False, "error_model": "numpy"}
+kernel: Any = functools.partial(njit, **_OPTIONS)
 inline: Any = kernel(forceinline=True)
 
 
@@ -44,7 +45,7 @@ def twiddles(degree: int) -> Floats:
     for block in (8, 4, 2):
         index = index[:, simd.INTERLEAVED]
         lanes = roots[(points + index[:, :LANES]) // block]
-        stages += [lanes.real, lanes.imag]
+        stages += [np.real(lanes), np.imag(lanes)]
     table = aligned_zeros(degree + 3 * points)
     table[:degree] = roots.view(np.float64)
     table[degree:] = np.stack(stages, axis=1).ravel()

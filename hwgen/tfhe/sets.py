@@ -28,7 +28,7 @@ def _tfhe_rs(
     return Params(name, 4, norm, n, *ring, 32, ks_levels, 3, round(math.log2(std), 4), -29.98, ports)
 
 
-# The boolean sets of tfhe-rs, and an insecure one for tests. The norms keep gates of 4 slots within the
+# The boolean sets of tfhe-rs, and insecure ones for tests. The norms keep gates of 4 slots within the
 # failure rate of 2^-64 that it gives for the first two, and within 2^-128 for the next two.
 TFHE_RS = (
     _tfhe_rs("tfhe-rs", "tfhe-rs-short", 64.0, 805, 3, 512, 5, 5.8615896642671336e-06),
@@ -36,6 +36,7 @@ TFHE_RS = (
     _tfhe_rs("tfhe-rs-165", "tfhe-rs-short", 24.0, 837, 2, 1024, 5, 3.374714376692653e-06),
     _tfhe_rs("tfhe-rs-165-ks-pbs", "tfhe-rs-long", 24.0, 770, 2, 1024, 5, 1.0721931696480342e-05),
     _tfhe_rs("tfhe-rs-toy", "tfhe-rs-short", 64.0, 8, 1, 64, 5, 2.0**-22),
+    _tfhe_rs("tfhe-rs-toy-ks-pbs", "tfhe-rs-long", 64.0, 8, 1, 64, 5, 2.0**-22),
 )
 NAMES = (*(params.name for params in SECURE), "toy", *(params.name for params in TFHE_RS))
 

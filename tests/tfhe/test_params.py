@@ -38,7 +38,7 @@ def test_leaving_the_curve_drops_the_claim(weaker):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_only_toys_are_insecure(name):
-    assert named(name).insecure == name.endswith("toy")
+    assert named(name).insecure == ("toy" in name)
 
 
 @pytest.mark.parametrize("slots", SLOTS)

@@ -1,0 +1,192 @@
+"""The CPU back end beside tfhe-rs. Throughput is in CPU time on one thread; latency is in wall time."""
+
+import argparse
+import csv
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench import peer
+from bench.common import corpus, table
+from hwgen import dataflow, gates, tfhe
+from hwgen.ir import netlist_eval
+from hwgen.ir.netlist import Netlist, Sums
+from hwgen.ir.signature import Element, Port, Signature
+from hwgen.runtime.cpu import run_cpu
+from hwgen.tfhe.cpu_model import cpu_seconds
+from hwgen.tfhe.evaluator import Evaluator
+
+VECTORS = 32
+# Without --full, as few vectors as still fill the batches.
+PROGRAMS = {"add32": 32, "mul16": 8, "dense_16x4": 2}
+CHAIN, ROUNDS = 4, 3
+
+
+class Seconds(NamedTuple):
+    cpu: float
+    wall: float
+
+
+class Keys:
+    def __init__(self, params: tfhe.Params) -> None:
+        self.secret, seeded = tfhe.keygen(params)
+        self.evaluator = Evaluator(seeded.expand())
+        # Loads the kernels, outside any timing.
+        self.time(_xor_chain(1, params.slots), 1, 1)
+
+    def time(self, netlist: Netlist, vectors: int, threads: int | None) -> Seconds:
+        """Runs random vectors, and checks them against the netlist in the clear."""
+        bits = np.random.default_rng(0).integers(0, 2, (vectors, netlist.signature.input_bits), np.uint8)
+        inputs = tfhe.encrypt(self.secret, bits).expand()
+        cpu, wall = time.process_time(), time.perf_counter()
+        outputs = run_cpu(netlist, self.evaluator, inputs, threads)
+        taken = Seconds(time.process_time() - cpu, time.perf_counter() - wall)
+        np.testing.assert_array_equal(
+            tfhe.decrypt(self.secret, outputs), netlist_eval.evaluate(netlist, bits)
+        )
+        return taken
+
+
+def _xor_chain(length: int, slots: int) -> Netlist:
+    """Each gate adds wire 0 to the latest wire, and takes the difference of the last two taps."""
+    bit = Element("unsigned", 1)
+    signature = Signature("xor", (Port("in", bit, (2,)),), (Port("out", bit),))
+    steps: NDArray[np.int32] = np.arange(length + 1, dtype=np.int32)
+    wires = np.column_stack([0 * steps[1:], steps[1:]]).ravel()
+    zeros, taps = np.zeros(length, np.int8), np.zeros((length, slots), np.int8)
+    taps[:, -2:] = 1, -1
+    sums = Sums(2 * steps.astype(np.int64), wires, np.ones(2 * length, np.int8), zeros)
+    return Netlist(
+        signature, slots, sums, steps + 2, taps, zeros, Sums.copies(steps[-1:] + 1), 0 * steps[1:], ()
+    )
+
+
+def _fastest(runs: list[Callable[[], Seconds]]) -> list[Seconds]:
+    """They take turns, so that all see the same machine."""
+    times = np.array([[run() for run in runs] for _ in range(ROUNDS)])
+    return [Seconds(*best) for best in times.min(axis=0).tolist()]
+
+
+def _gates(program: Path) -> float:
+    """Prints the table of single gates, and returns tfhe-rs's seconds for one."""
+    # With ports of our own every gate has its key switch, as each of tfhe-rs's does.
+    keys, chain = Keys(replace(tfhe.named("tfhe-rs", 2), ports="hwgen")), _xor_chain(CHAIN, 2)
+    count = CHAIN * VECTORS
+    with subprocess.Popen(
+        [program, "gates"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+
+        def theirs() -> Seconds:
+            assert child.stdin and child.stdout
+            print(count, file=child.stdin, flush=True)
+            return Seconds(*map(float, child.stdout.readline().split()[1:]))
+
+        rust, one, two, alone = _fastest(
+            [
+                theirs,
+                lambda: keys.time(chain, VECTORS, 1),
+                lambda: keys.time(chain, VECTORS, 2),
+                lambda: keys.time(chain, 1, 1),
+            ]
+        )
+    gate = rust.cpu / count
+    table(
+        ["a gate at tfhe-rs's default parameters", "hwgen, ms", "tfhe-rs, ms", "ratio", "target"],
+        [
+            [
+                f"over {VECTORS} vectors",
+                1e3 * one.cpu / count,
+                1e3 * gate,
+                one.cpu / rust.cpu,
+                "at most 1.25",
+            ],
+            ["alone", 1e3 * alone.cpu / CHAIN, 1e3 * gate, alone.cpu / CHAIN / gate, ""],
+        ],
+    )
+    table(
+        ["gates a second, 1 thread", "2 threads", "ratio", "target", "cores obtained, of 1", "of 2"],
+        [
+            [
+                count / one.wall,
+                count / two.wall,
+                one.wall / two.wall,
+                "at least 1.8",
+                one.cpu / one.wall,
+                two.cpu / two.wall,
+            ]
+        ],
+    )
+    return gate
+
+
+def _integer_api(program: Path, full: bool) -> dict[str, Seconds]:
+    source = (corpus() / "benchmarks" / "dense_16x4.mlir").read_text(encoding="utf-8")
+    constants = re.findall(r"-?\d+", " ".join(re.findall(r"dense<(\[.*?\])>", source))) if full else []
+    lines = map(str.split, peer.ask(program, "integers", *constants).splitlines())
+    return {name: Seconds(float(cpu), float(wall)) for name, cpu, wall in lines}
+
+
+def _programs(program: Path, gate: float, full: bool) -> None:
+    folder = corpus() / "benchmarks"
+    with (folder / "peers.csv").open(encoding="utf-8") as file:
+        two_input = {row["program"]: int(row["heir_boolean"]) for row in csv.DictReader(file)}
+    integers, throughputs, latencies = _integer_api(program, full), [], []
+    for name, few in PROGRAMS.items():
+        graph = dataflow.load(folder / f"{name}.mlir")
+        params = gates.choose_params(graph, cpu_seconds)
+        netlist, keys, vectors = gates.map_graph(graph, params), Keys(params), VECTORS if full else few
+        ours, theirs = keys.time(netlist, vectors, 1).cpu / vectors, two_input[name] * gate
+        integer = integers.get(name, ("with --full",) * 2)
+        sizes = [name, params.name, netlist.rotations, vectors]
+        throughputs.append([*sizes, ours, two_input[name], theirs, theirs / ours, "at least 3", integer[0]])
+        alone = keys.time(netlist, 1, None)
+        latencies.append([name, alone.wall, integer[1], alone.cpu, integer[0]])
+    print(
+        "CPU seconds a vector. tfhe-rs's gates are HEIR's count of two-input gates, times the gate above.\n"
+    )
+    ours = ["program", "set", "rotations", "vectors", "hwgen"]
+    table([*ours, "gates", "tfhe-rs gates", "ratio", "target", "tfhe-rs integers"], throughputs)
+    table(
+        [
+            "one vector, all cores",
+            "hwgen, s",
+            "tfhe-rs integers, s",
+            "hwgen, CPU s",
+            "tfhe-rs integers, CPU s",
+        ],
+        latencies,
+    )
+
+
+def _set_row(params: tfhe.Params) -> list[object]:
+    keys, chain = Keys(params), _xor_chain(1, params.slots)
+    batches = (1, 4, 16)
+    times = _fastest([lambda size=size: keys.time(chain, size, 1) for size in batches])
+    return [
+        params.name,
+        *(1e3 * t.cpu / size for t, size in zip(times, batches, strict=True)),
+        1e3 * cpu_seconds(params),
+    ]
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench cpu", description=__doc__)
+    parser.add_argument(
+        "--full", action="store_true", help=f"{VECTORS} vectors of each, and the dense layer in integers"
+    )
+    parser.add_argument(
+        "--sets", action="store_true", help="only a gate's time at each set, which needs no Rust"
+    )
+    options = parser.parse_args(argv)
+    if options.sets:
+        table(["ms a gate", "alone", "batch of 4", "of 16", "modelled"], map(_set_row, tfhe.SECURE))
+        return
+    program = peer.build()
+    _programs(program, _gates(program), options.full)
