@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from hwgen.dataflow.poly import unroll_polynomials
 from hwgen.dataflow.unroll import Bindings, unroll
 from hwgen.ir.limits import Limits
+from hwgen.ir.poly import PolyProgram
 from hwgen.ir.words import WordGraph
-from hwgen.tosa_to_arith import Request, read_mlir, read_program
+from hwgen.tosa_to_arith import Request, is_polynomial, read_mlir, read_polynomials, read_program
 
 __all__ = ["load"]
 
@@ -19,7 +21,12 @@ def load(
     shapes: Mapping[int, tuple[int, ...]] | None = None,
     debug_assertions: bool = False,
     limits: Limits | None = None,
-) -> WordGraph:
+) -> WordGraph | PolyProgram:
     """`bind` fixes arguments: given one's port, its function returns the flat, unsigned words."""
     request = Request(str(path), *read_mlir(Path(path)), entry, dict(shapes or {}), limits or Limits())
-    return unroll(read_program(request), bind or {}, debug_assertions, request.limits)
+    program, stand_ins = (
+        read_polynomials(request) if is_polynomial(request.text) else (read_program(request), None)
+    )
+    if stand_ins and stand_ins.ring:
+        return unroll_polynomials(program, stand_ins.ring, stand_ins, bind or {}, request.limits)
+    return unroll(program, bind or {}, debug_assertions, request.limits)

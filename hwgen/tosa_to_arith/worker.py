@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from hwgen.errors import HwgenError
-from hwgen.tosa_to_arith import pipeline
+from hwgen.tosa_to_arith import pipeline, poly
 from hwgen.tosa_to_arith.extract import extract
 from hwgen.tosa_to_arith.mlir import ir, located, new_context
 from hwgen.tosa_to_arith.pipeline import Announce
 from hwgen.tosa_to_arith.program import Program, Request
+
+_FRAMES = 20_000
 
 
 def _read(announce: Announce, request: Request) -> Program:
@@ -32,12 +34,19 @@ def _bytecode_to_text(announce: Announce, file: str, data: bytes) -> str:
         return module.operation.get_asm(print_generic_op_form=True)
 
 
-_JOBS: dict[str, Callable[..., Any]] = {"read": _read, "print": _print, "bytecode": _bytecode_to_text}
+_JOBS: dict[str, Callable[..., Any]] = {
+    "read": _read,
+    "print": _print,
+    "bytecode": _bytecode_to_text,
+    "read polynomials": poly.read,
+    "print polynomials": poly.print_lowered,
+}
 
 
 def main() -> None:
     # The parent handles Ctrl-C. Native code may print, so replies get a descriptor of their own.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.setrecursionlimit(_FRAMES)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
 
@@ -45,8 +54,9 @@ def main() -> None:
         replies.write(pickle.dumps((kind, value)))
         replies.flush()
 
-    while sys.stdin.buffer.peek(1):
-        job, arguments = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        job, arguments = pickle.load(requests)
         try:
             reply("result", _JOBS[job](lambda stage: reply("stage", stage), *arguments))
         except HwgenError as error:
