@@ -61,6 +61,8 @@ async def send(clock: Any, port: Stream, values: Sequence[int], stall: float = 0
         port.payload.value = value
         await edge
         while port.ready is not None and not port.ready.value:
+            # Python need not wake for each cycle of a long wait.
+            await RisingEdge(port.ready)
             await edge
         taken.append(cycle())
     port.valid.value = 0

@@ -39,6 +39,12 @@ def _parameter(value: Any) -> str:
     return json.dumps(int(value) if isinstance(value, bool) else value)
 
 
+def unused_sink(bits: Sequence[str]) -> list[str]:
+    """Bits dropped on purpose, such as a product's low half, go to the sink that linters know."""
+    rows = [", ".join(bits[at : at + 4]) + "," for at in range(0, len(bits), 4)]
+    return ["wire unused = &{", *indent(rows), "  1'b0", "};"] if bits else []
+
+
 def module_text(
     netlist: nir.Netlist,
     pins: Sequence[Pin],
@@ -230,11 +236,8 @@ class _Writer:
         return " (\n" + ",\n".join(indent(ports)) + f"\n);\n{body}\nendmodule\n"
 
     def _unused(self, logic: Mapping[Wire, object]) -> list[str]:
-        """Bits dropped on purpose, such as a product's low half, go to the sink that linters know."""
         present = [wire for wire in self.wires.all if wire in logic or not wire.drive]
-        bits = [wire.select(bits) for wire in present for bits in wire.unread()]
-        rows = [", ".join(bits[at : at + 4]) + "," for at in range(0, len(bits), 4)]
-        return ["wire unused = &{", *indent(rows), "  1'b0", "};"] if bits else []
+        return unused_sink([wire.select(bits) for wire in present for bits in wire.unread()])
 
 
 def _nets(cell: int, start: int, stop: int) -> list[Net]:

@@ -1,5 +1,6 @@
 """The templates that an export's files are made from."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import jinja2
@@ -12,6 +13,11 @@ def vector(width: int) -> str:
 
 def literal(value: int, width: int) -> str:
     return f"1'b{value}" if width == 1 else f"{width}'d{value}" if value < 1024 else f"{width}'h{value:x}"
+
+
+def hex_lines(words: Iterable[int], width: int) -> str:
+    """For `$readmemh`."""
+    return "".join(f"{word:0{-(-width // 4)}x}\n" for word in words)
 
 
 _TEMPLATES = jinja2.Environment(

@@ -6,8 +6,9 @@ each piece to its netlist, and print that.
 """
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,8 @@ from hwgen.export.module import Pin, module_text
 from hwgen.export.names import Names, legal
 
 PinAttributes = Mapping[str, Mapping[str, Any]]
+
+_DEEPEST = 1_000_000
 
 
 @dataclass
@@ -48,14 +51,20 @@ def convert(
     name: str,
     *,
     initial_values: bool = False,
-    attributes: PinAttributes | None = None,
+    attributes: Callable[[list[Pin]], PinAttributes] | None = None,
 ) -> Verilog:
     """A port's name is its path joined by `_`, as `i_payload`. Other modules' names start with `name`.
 
     A submodule is named after its class, or its `verilog_name`. With `initial_values`, which only an FPGA
     honours, registers and memories have them; without, a ROM is a `case` and nothing starts out known.
     """
-    return _Converter(component, name, initial_values).convert(attributes or {})
+    # Amaranth looks for combinational loops by recursion, a few frames for each gate of the longest path.
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST))
+    try:
+        return _Converter(component, name, initial_values).convert(attributes or (lambda pins: {}))
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _members(origin: object) -> list[tuple[str, Signal, bool]]:
@@ -81,6 +90,14 @@ def _origin(fragment: Fragment) -> object:
     )
 
 
+def _kind(fragment: Fragment, instance: str | None) -> str:
+    if (origin := _origin(fragment)) is None:
+        return (instance or "").rstrip("0123456789_") or "block"
+    return getattr(
+        origin, "verilog_name", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(origin).__name__).lower()
+    )
+
+
 def _instance(module: str, links: Mapping[Pin, Value]) -> Instance:
     return Instance(
         module, *[("i" if pin.is_input else "o", pin.name, value) for pin, value in links.items()]
@@ -99,12 +116,14 @@ class _Converter:
         self.drivers: dict[Fragment, Counter[int]] = {}
         self._count_drivers(self.design.fragment)
 
-    def convert(self, attributes: PinAttributes) -> Verilog:
+    def convert(self, attributes: Callable[[list[Pin]], PinAttributes]) -> Verilog:
         links = [(name, signal, way != _ir.PortDirection.Output) for name, signal, way in self.design.ports]
         pins = self._pins(links)
         top = self.result.top
         self.result.pins = list(pins)
-        self.result.modules[top] = f"module {top}" + self._text(self.design.fragment, pins, attributes)
+        self.result.modules[top] = f"module {top}" + self._text(
+            self.design.fragment, pins, attributes(list(pins))
+        )
         return self.result
 
     def _count_drivers(self, fragment: Fragment) -> Counter[int]:
@@ -134,16 +153,12 @@ class _Converter:
         copy = Fragment()
         copy.statements, copy.domains = fragment.statements, fragment.domains
         for child, name, _ in fragment.subfragments:
-            origin = _origin(child)
-            kind = (
-                re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(origin).__name__).lower() if origin else "block"
-            )
             if isinstance(child, Instance):
                 copy.add_subfragment(child, name or child.type)
             elif isinstance(child, MemoryInstance):
                 copy.add_subfragment(self._memory(child), name or "memory")
             elif self.drivers[child]:
-                kind = getattr(origin, "verilog_name", kind)
+                kind = _kind(child, name)
                 copy.add_subfragment(self._submodule(child, fragment, kind), name or kind)
         return copy
 

@@ -1,0 +1,43 @@
+"""The gate netlist in the formats that other FHE runtimes read."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from hwgen import tools
+from hwgen.export.verilog import Verilog
+
+FOLDER = "netlists"
+# Yosys takes about a second and 20 MB for each thousand.
+MOST_ROTATIONS = 100_000
+_TWO_INPUT = "abc -g AND,NAND,OR,NOR,XOR,XNOR,ANDNOT,ORNOT"
+_MOST_RESYNTHESISED = 5_000
+
+
+def interchange_files(gates: Verilog) -> dict[str, str]:
+    """`TOP.json` and `TOP.blif` keep a cell for each rotation; `TOP_2input.*` are flat two-input gates."""
+    top = gates.top
+    steps = ["read_verilog gates.v", f"hierarchy -top {top}", "synth -noabc -run coarse:check", _TWO_INPUT]
+    steps += ["opt_clean -purge", "attrmap -remove src", "attrmap -modattr -remove src", "rename -enumerate"]
+    steps += [f"write_json {top}.json", f"write_blif {top}.blif", "flatten -noscopeinfo", "opt_clean -purge"]
+    steps += [_TWO_INPUT] * (gates.instances.total() <= _MOST_RESYNTHESISED)
+    steps += [
+        "rename -hide w:* c:*",
+        "opt_clean -purge",
+        "attrmap -remove hdlname",
+        "rename -enumerate -pattern n%",
+    ]
+    steps += [f"write_json {top}_2input.json", f"write_blif {top}_2input.blif"]
+    steps += [f"write_verilog -noattr {top}_2input.v"]
+    with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
+        Path(scratch, "gates.v").write_text("\n".join(gates.modules.values()), encoding="utf-8")
+        tools.yosys(steps, Path(scratch))
+        written = sorted(Path(scratch).glob(f"{top}*"))
+        return {
+            f"{FOLDER}/{path.name}": _without_version(path.read_text(encoding="utf-8")) for path in written
+        }
+
+
+def _without_version(text: str) -> str:
+    """Yosys names its build, with the compiler's path, at the top of what it writes."""
+    return re.sub(r"Yosys \d[^\n]*\)", "Yosys", text, count=1)
