@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from hwgen.gates.logic.matches import Matches, unique_rows
 from hwgen.gates.logic.order import order_nodes
-from hwgen.gates.logic.weights import LEAVES, Ints
+from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 from hwgen.gates.logic.windows import Network
-
-Floats = NDArray[np.float64]
 
 
 class Choices(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from hwgen.gates.logic.choices import Choices, Floats
-from hwgen.gates.logic.weights import LEAVES, Ints
+from hwgen.gates.logic.choices import Choices
+from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 
 _REFRESH = 1.25
 _DEPTH = 0.01

@@ -1,99 +1,100 @@
 """Cut enumeration: for each node, the small sets of earlier nodes that decide it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hwgen.gates.logic.weights import LEAVES, Ints
+from hwgen.gates.logic.weights import LEAVES, Floats, Ints
+from hwgen.gates.logic.windows import Network
+
+_ITSELF, _FANINS = 0, 1
 
 
-def inside_xors(fanins: Ints, fanouts: Ints) -> NDArray[np.bool_]:
-    """The ANDs that serve only as half of an XOR. No cut is the better for ending at one."""
-    left, right = np.sort(fanins[fanins >> 1], axis=2).transpose(1, 0, 2)
-    is_xor = (fanins & 1).all(axis=1) & (left == right ^ 1).all(axis=1)
-    halves = np.zeros(len(fanins), np.bool_)
-    halves[fanins[is_xor] >> 1] = True
-    return halves & (fanouts == 1)
+def find_cuts(net: Network, quota: Sequence[int]) -> NDArray[np.int32]:
+    """Rows of leaves, sorted downwards and padded with zeros, with repeats.
+
+    Each node gives its fanins, and its `quota[k]` best other cuts of k + 2 leaves. A cut ranks by its leaves'
+    area flow: their share of the cost of all that they depend on.
+    """
+    nodes = len(net.fanins)
+    # The cuts of size k are in the places first[k]:first[k + 1].
+    first = np.cumsum([2, 0, 0, *quota])
+    cuts = np.zeros((nodes, first[-1], LEAVES + 1), np.int32)
+    hidden = _halves_of_xors(net)
+    marks = np.zeros(cuts.shape[:2], np.int64)
+    _enumerate(net.fanins >> 1, net.fanouts, hidden, first, cuts, marks, np.zeros(nodes), np.zeros(first[-1]))
+    cuts[hidden, _FANINS + 1 :] = 0
+    cuts = cuts[:, _FANINS:, :LEAVES]
+    return cuts[cuts[:, :, 0] > 0]
+
+
+def _halves_of_xors(net: Network) -> NDArray[np.bool_]:
+    """The ANDs that serve only as half of an XOR. No wider cut is the better for ending at one."""
+    left, right = np.sort(net.fanins[net.fanins >> 1], axis=2).transpose(1, 0, 2)
+    is_xor = (net.fanins & 1).all(axis=1) & (left == right ^ 1).all(axis=1)
+    halves = np.zeros(len(net.fanins), np.bool_)
+    halves[net.fanins[is_xor] >> 1] = True
+    return halves & (net.fanouts == 1)
 
 
 @njit(cache=True, nogil=True)
 def _merge(cuts: NDArray[np.int32], a: int, i: int, b: int, j: int, most: int, union: Ints) -> int:
-    """Cuts are sorted downwards and end in zeros. Gives the union's size, or 0 if it is over `most`."""
+    """Gives the size of the union of cut i of node a and cut j of node b, or 0 if it is over `most`."""
     size = x = y = 0
     while True:
         left, right = cuts[a, i, x], cuts[b, j, y]
         top = max(left, right)
         if not top:
-            break
+            return size
         if size == most:
             return 0
         union[size] = top
         size += 1
         x += left == top
         y += right == top
-    for rest in range(size, LEAVES):
-        union[rest] = 0
-    return size
 
 
 @njit(cache=True, nogil=True)
-def enumerate_cuts(
-    fanins: Ints, inputs: int, fanouts: Ints, hidden: NDArray[np.bool_], quota: Ints
-) -> NDArray[np.int32]:
-    """cuts[node] holds the node itself, its fanins, and up to quota[k] more cuts of each size k.
-
-    A cut ranks by its leaves' area flow: their share of the cost of all that they depend on.
-    """
-    first = np.cumsum(quota) - quota + 2
-    most = np.flatnonzero(quota)[-1]
-    width = 2 + quota.sum()
-    cuts = np.zeros((len(fanins), width, LEAVES + 1), np.int32)
-    marks = np.zeros((len(fanins), width), np.int64)
-    flow = np.zeros(len(fanins))
-    rank = np.empty(width)
+def _enumerate(
+    fanins: Ints,
+    fanouts: Ints,
+    hidden: NDArray[np.bool_],
+    first: Ints,
+    cuts: NDArray[np.int32],
+    marks: Ints,
+    flow: Floats,
+    rank: Floats,
+) -> None:
+    """Marks are hashes of the leaves. A collision loses a cut, which costs no more than the quota does."""
     union = np.zeros(LEAVES, np.int64)
     for node in range(1, len(fanins)):
-        cuts[node, 0, 0], marks[node, 0] = node, 1 << node % 61
-        if node <= inputs:
-            continue
-        a, b = fanins[node, 0] >> 1, fanins[node, 1] >> 1
-        rank[:] = np.inf
-        cheapest = np.inf
-        for i in range(width):
-            if not marks[a, i] or (i == 1 and (hidden[fanins[a, 0] >> 1] or hidden[fanins[a, 1] >> 1])):
-                continue
-            for j in range(width):
-                if not marks[b, j] or (j == 1 and (hidden[fanins[b, 0] >> 1] or hidden[fanins[b, 1] >> 1])):
-                    continue
-                size = _merge(cuts, a, i, b, j, most, union)
-                if not size or ((i or j) and ((hidden[a] and not i) or (hidden[b] and not j))):
-                    continue
-                cost, mark = 0.0, marks[a, i] | marks[b, j]
-                for leaf in range(size):
-                    cost += flow[union[leaf]]
-                if size <= 3:
-                    cheapest = min(cheapest, cost)
-                slot = 1
-                if i or j:
-                    if not quota[size]:
+        cuts[node, _ITSELF, 0] = node
+        a, b = fanins[node, 0], fanins[node, 1]
+        if a:
+            cuts[node, _FANINS, 0], cuts[node, _FANINS, 1] = max(a, b), min(a, b)
+            rank[:] = np.inf
+            cheapest = flow[a] + flow[b]
+            for i in range(len(rank)):
+                for j in range(0 if i else 1, len(rank) if marks[a, i] else 0):
+                    size = _merge(cuts, a, i, b, j, len(first) - 2, union) if marks[b, j] else 0
+                    if size < 2:
                         continue
-                    slot = first[size]
-                    for other in range(first[size], first[size] + quota[size]):
-                        if rank[other] > rank[slot]:
-                            slot = other
-                    if cost >= rank[slot] or _repeats(marks, node, mark, first[size], quota[size]):
-                        continue
-                rank[slot], marks[node, slot] = cost, mark
-                for leaf in range(LEAVES):
-                    cuts[node, slot, leaf] = union[leaf]
-        flow[node] = (1 + cheapest) / max(1, fanouts[node])
-    return cuts
-
-
-@njit(cache=True, nogil=True)
-def _repeats(marks: Ints, node: int, mark: int, start: int, count: int) -> bool:
-    """Marks are hashes of the leaves. A collision loses a cut, which costs no more than the quota does."""
-    repeats = False
-    for slot in range(start, start + count):
-        repeats |= marks[node, slot] == mark
-    return repeats
+                    cost, mark = 0.0, 0
+                    for leaf in range(size):
+                        cost += flow[union[leaf]]
+                        mark = mark * 1_000_003 + union[leaf]
+                    cheapest = min(cheapest, cost) if size <= 3 else cheapest
+                    worst, is_new = first[size], True
+                    for place in range(first[size], first[size + 1]):
+                        worst = place if rank[place] > rank[worst] else worst
+                        is_new &= marks[node, place] != mark
+                    if is_new and cost < rank[worst]:
+                        rank[worst], marks[node, worst] = cost, mark
+                        for leaf in range(size):
+                            cuts[node, worst, leaf] = union[leaf]
+            flow[node] = (1 + cheapest) / max(1, fanouts[node])
+            marks[node, _FANINS] = not hidden[a] and not hidden[b]
+        # A cut without a mark is not built on.
+        marks[node, _ITSELF] = not hidden[node]

@@ -2,30 +2,21 @@
 
 The work goes by cut, not by node. Each function of a cut proposes weights, and each proposal is tried on
 all functions of the cut. That is how an adder is found in flat logic: its carry's sum also gives its sum.
+Few functions recur many times, so each search is made once for each distinct function.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit, typed, types
 from numpy.typing import NDArray
 
-from hwgen.gates.logic.cuts import enumerate_cuts, inside_xors
-from hwgen.gates.logic.weights import LEAVES, Ints, find_weights, fit, linear_parts
-from hwgen.gates.logic.windows import CONE, Network, decided, possible_values
+from hwgen.gates.logic.cuts import find_cuts
+from hwgen.gates.logic.weights import LEAVES, LINEAR_LEAVES, PARTS, PROPOSALS, Ints, fit_all, propose_all
+from hwgen.gates.logic.windows import Network, survey
 
 # Cuts kept for each node, by size. Few wide cuts fit few slots.
-_QUOTA = {
-    2: (0, 0, 3, 8, 4, 0, 0),
-    4: (0, 0, 3, 10, 12, 4, 0),
-    8: (0, 0, 3, 8, 12, 12, 6),
-    16: (0, 0, 3, 8, 12, 12, 10),
-}
-_PROPOSALS = 4
-_LINEAR_LEAVES = 4
-_PARTS = linear_parts()
-_KEY = types.UniTuple(types.int64, 3)
+_QUOTA = {2: (3, 8, 4), 4: (3, 10, 12, 4), 8: (3, 8, 12, 12, 6), 16: (3, 8, 12, 12, 10)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,20 +36,6 @@ class Matches:
     foreign: Ints
 
 
-def find_matches(net: Network, covariance: NDArray[np.float64], budget: float) -> Matches:
-    slots = len(covariance)
-    hidden = inside_xors(net.fanins, net.fanouts)
-    cuts = enumerate_cuts(net.fanins, net.inputs, net.fanouts, hidden, np.array(_QUOTA[slots]))
-    cuts[hidden, 2:] = 0
-    cuts = cuts[:, 1:, :LEAVES].reshape(-1, LEAVES)
-    cuts = unique_rows(cuts[cuts[:, 0] > 0])[0]
-    found, fits, norms = _match_cuts(net, cuts, _PARTS, covariance, int(min(budget, 8 * slots)))
-    node, cut, chosen, foreign = found.reshape(-1, 4).T
-    fits = fits.reshape(-1, 2 * LEAVES + slots + 1).astype(np.int8)[chosen]
-    weights, linear, taps = np.split(fits, [LEAVES, 2 * LEAVES], axis=1)
-    return Matches(node, cuts[cut], weights, linear, taps, norms[chosen], foreign)
-
-
 def unique_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints, Ints]:
     """The distinct rows, where each first stands, and which of them each row is."""
     rows = np.ascontiguousarray(rows)
@@ -67,129 +44,78 @@ def unique_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints, Ints]:
     return rows[first], first, inverse
 
 
-@njit(cache=True, nogil=True)
-def _code(weights: Ints) -> int:
-    code = 0
-    for i in range(LEAVES):
-        code |= (weights[i] & 63) << 6 * i
-    return code
-
-
-@njit(cache=True, nogil=True)
-def _propose(table: int, care: int, size: int, parts: Ints, slots: int, bound: int, codes: list[int]) -> None:
-    """Append the weights that suit a function, and then -1."""
-    found = np.zeros((_PROPOSALS, LEAVES), np.int64)
-    start = len(codes)
-    for linear in parts:
-        terms = linear[LEAVES]
-        if terms and (size > _LINEAR_LEAVES or terms > 2 or (size == _LINEAR_LEAVES and len(codes) > start)):
-            break
-        if linear[LEAVES + 1] <= size:
-            wanted = found[: 1 if terms else _PROPOSALS]
-            for i in range(find_weights(table, care, size, linear, slots, bound, wanted)):
-                codes.append(_code(found[i]))
-                if terms:
-                    bound = min(bound, (found[i] * found[i]).sum())
-    codes.append(-1)
-
-
-@njit(cache=True, nogil=True)
-def _is_outdone(merits: Ints, proposal: int) -> bool:
-    """Whether other weights, no longer, give the same nodes as directly. Ties go to the first."""
-    gives, directly, length = merits[proposal, 0], merits[proposal, 1], merits[proposal, 2]
-    for other in range(len(merits)):
-        if gives & ~merits[other, 0] or directly & ~merits[other, 1] or not 0 < merits[other, 2] <= length:
-            continue
-        if (
-            other < proposal
-            or merits[other, 0] != gives
-            or merits[other, 1] != directly
-            or merits[other, 2] < length
-        ):
-            return True
-    return False
-
-
-@njit(cache=True, nogil=True)
-def _match_cuts(
-    net: Network, cuts: NDArray[np.int32], parts: Ints, covariance: NDArray[np.float64], bound: int
-) -> tuple[Ints, Ints, NDArray[np.float64]]:
-    """Flat tables: matches as (node, cut, fit, foreign), fits as (w, r, taps), and the fits' norms."""
+def find_matches(net: Network, covariance: NDArray[np.float64], budget: float) -> Matches:
     slots = len(covariance)
-    # Few functions recur many times. Keys are a table, its care set, and its size alone or with weights.
-    known = typed.Dict.empty(_KEY, types.int64)
-    codes, matches, fits, norms = [0][:0], [0][:0], [0][:0], [0.0][:0]
-    direct, stride = [0][:0], 2 * LEAVES + slots + 1
-    cone = np.zeros((CONE, 4), np.int64)
-    leaves, weights = np.zeros(LEAVES, np.int64), np.zeros(LEAVES, np.int64)
-    taps = np.zeros(slots + 1, np.int64)
-    short_parts = parts[: np.searchsorted(parts[:, LEAVES], 3)]
-    for cut in range(len(cuts)):
-        size = 0
-        for i in range(LEAVES):
-            leaves[i] = cuts[cut, i]
-            size += leaves[i] > 0
-        care = possible_values(net, leaves, size)
-        # A node that is used only inside the cone is left to smaller cuts.
-        rows = [row for row in range(size, decided(net, leaves, size, cone)) if cone[row, 3] or size <= 2]
-        proposals = [0] if size <= _LINEAR_LEAVES else [0][:0]
-        if len(rows) > 1 and 1 << size <= slots and 4**size // 3 <= bound:
-            weights[:] = 0
-            for i in range(size):
-                weights[i] = 1 << i
-            proposals.append(_code(weights))
-        for row in rows:
-            if cone[row, 2] == (1 << size) - 1:
-                key = (cone[row, 1] & care, care, -size)
-                if key not in known:
-                    known[key] = len(codes)
-                    _propose(key[0], care, size, parts, slots, bound, codes)
-                at = known[key]
-                while codes[at] >= 0:
-                    if codes[at] not in proposals:
-                        proposals.append(codes[at])
-                    at += 1
+    cuts = unique_rows(find_cuts(net, _QUOTA[slots]))[0]
+    sizes = np.count_nonzero(cuts, axis=1)
+    # An entry is a node as a function of a cut.
+    entry_cut, node, table, care, support = survey(net, cuts, sizes)
+    functions, _, function = unique_rows(np.column_stack([table, care, sizes[entry_cut]]))
+    entries = np.bincount(entry_cut, minlength=len(cuts))
 
-        # For each proposal: the rows that it gives, those that need no linear part, and its length.
-        count = len(proposals)
-        chosen = np.full((count, len(rows)), -1)
-        merits = np.zeros((count, 3), np.int64)
-        for proposal, code in enumerate(proposals):
-            for i in range(LEAVES):
-                weights[i] = ((code >> 6 * i & 63) ^ 32) - 32
-                merits[proposal, 2] += weights[i] * weights[i]
-            for column, row in enumerate(rows):
-                key = (cone[row, 1] & care, care, code << 3 | size)
-                if key not in known:
-                    part, norm = fit(
-                        key[0], care, size, weights, short_parts if code else parts, covariance, taps
-                    )
-                    known[key] = len(norms) if part >= 0 and (norm or not code) else -1
-                    if known[key] >= 0:
-                        norms.append(norm)
-                        for i in range(stride):
-                            fits.append(
-                                weights[i]
-                                if i < LEAVES
-                                else parts[part, i - LEAVES]
-                                if i < 2 * LEAVES
-                                else taps[i - 2 * LEAVES]
-                            )
-                        direct.append(int(part == 0))
-                chosen[proposal, column] = found = known[key]
-                if found >= 0:
-                    merits[proposal, 0] |= 1 << column
-                    merits[proposal, 1] |= direct[found] << column
+    proposing = support == (1 << sizes[entry_cut]) - 1
+    bound = int(min(budget, 8 * slots))
+    vectors, cut, vector = _proposals(functions, function[proposing], entry_cut[proposing], slots, bound)
 
-        for proposal in range(count):
-            if _is_outdone(merits, proposal):
-                continue
-            for column, row in enumerate(rows):
-                at, foreign = chosen[proposal, column] * stride, 0
-                if at >= 0:
-                    for i in range(size):
-                        if fits[at + i] or fits[at + LEAVES + i]:
-                            foreign |= 1 << i & ~cone[row, 2]
-                    for value in (cone[row, 0], cut, chosen[proposal, column], foreign):
-                        matches.append(value)
-    return np.array(matches), np.array(fits), np.array(norms)
+    # A trial is an entry with one of its cut's proposals.
+    starts = entries[cut].cumsum() - entries[cut]
+    proposal = np.repeat(np.arange(len(cut)), entries[cut])
+    column = np.arange(len(proposal)) - starts[proposal]
+    entry = (entries.cumsum() - entries)[cut[proposal]] + column
+    pairs, pair = np.unique(function[entry] * len(vectors) + vector[proposal], return_inverse=True)
+    weights = vectors[pairs % len(vectors)]
+    part, norm, taps = (
+        np.zeros(len(pairs), np.int64),
+        np.zeros(len(pairs)),
+        np.zeros((len(pairs), slots + 1), np.int64),
+    )
+    fit_all(functions[pairs // len(vectors)], weights, PARTS, covariance, part, norm, taps)
+
+    fits = part[pair] >= 0
+    gives, directly = (
+        np.add.reduceat(which.astype(np.int64) << column, starts) for which in (fits, part[pair] == 0)
+    )
+    kept = fits & ~_outdone(cut, gives, directly, (vectors**2).sum(axis=1)[vector])[proposal]
+    entry, pair = entry[kept], pair[kept]
+    linear = PARTS[part, :LEAVES]
+    reads = (weights | linear != 0) @ (1 << np.arange(LEAVES))
+    weights, linear, taps = (values.astype(np.int8)[pair] for values in (weights, linear, taps))
+    return Matches(
+        node[entry], cuts[entry_cut[entry]], weights, linear, taps, norm[pair], reads[pair] & ~support[entry]
+    )
+
+
+def _proposals(functions: Ints, function: Ints, cut: Ints, slots: int, bound: int) -> tuple[Ints, Ints, Ints]:
+    """Distinct weight vectors, and pairs of a cut and a vector to try on it, sorted by cut."""
+    asked, which = np.unique(function, return_inverse=True)
+    found = np.zeros((len(asked), PROPOSALS + 2, LEAVES), np.int64)
+    propose_all(functions[asked], PARTS, slots, bound, found)
+    sizes = functions[asked, 2]
+    valid = found.any(axis=2)
+    # All zeros stands for no rotation. Binary weights give any functions of few enough leaves.
+    valid[:, -1] = sizes <= LINEAR_LEAVES
+    valid[:, -2] = (1 << sizes <= slots) & (4**sizes // 3 <= bound)
+    found[:, -2] = (np.arange(LEAVES) < sizes[:, None]) << np.arange(LEAVES)
+    vectors, _, vector = unique_rows(found.reshape(-1, LEAVES).astype(np.int8))
+    row, place = np.nonzero(valid[which])
+    count = max(len(vectors), 1)
+    pairs = np.unique(cut[row] * count + vector.reshape(valid.shape)[which[row], place])
+    return vectors.astype(np.int64), pairs // count, pairs % count
+
+
+def _outdone(cut: Ints, gives: Ints, directly: Ints, length: Ints) -> NDArray[np.bool_]:
+    """The proposals for which another, no longer, gives the same nodes as directly. Of equals, one stays."""
+    outdone = np.zeros(len(cut), np.bool_)
+
+    def covers(a: Ints, b: Ints) -> NDArray[np.bool_]:
+        missing = (gives[b] & ~gives[a]) | (directly[b] & ~directly[a])
+        return (missing == 0) & (length[a] > 0) & (length[a] <= length[b])
+
+    earlier = np.arange(len(cut))
+    for distance in range(1, np.bincount(cut).max(initial=0)):
+        earlier = earlier[earlier + distance < len(cut)]
+        earlier = earlier[cut[earlier] == cut[earlier + distance]]
+        forwards = covers(earlier, earlier + distance)
+        outdone[earlier + distance] |= forwards
+        outdone[earlier] |= covers(earlier + distance, earlier) & ~forwards
+    return outdone

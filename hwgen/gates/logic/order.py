@@ -8,74 +8,88 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from hwgen.gates.logic.weights import LEAVES, Ints
+from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 from hwgen.gates.logic.windows import Network
 
 _MOST_MOVED = 200
 
 
-@njit(cache=True, nogil=True)
 def order_nodes(
     net: Network, nodes: Ints, leaves: NDArray[np.int32], foreign: Ints
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+) -> tuple[Floats, NDArray[np.bool_]]:
     """A position for each node, and which of the matches it allows. Earlier matches take precedence."""
-    position = np.arange(len(net.fanins)).astype(np.float64)
+    position = np.arange(len(net.fanins), dtype=np.float64)
     allowed = np.ones(len(nodes), np.bool_)
-    # The edges from each node to its readers, as linked lists.
-    head = np.full(len(position), -1)
-    edges = np.empty((len(net.readers) + LEAVES * np.count_nonzero(foreign), 2), np.int32)
-    for node in range(len(position)):
-        for edge in range(net.start[node], net.start[node + 1]):
-            edges[edge, 0], edges[edge, 1], head[node] = net.readers[edge], head[node], edge
+    # The edges from each node to its readers, as linked lists: rows of a reader and the next edge.
     count = len(net.readers)
-    linked = {-1}
-    moving = np.zeros(len(position), np.bool_)
-    for match, node in enumerate(nodes):
-        for i in range(LEAVES):
-            leaf = leaves[match, i]
-            if not foreign[match] >> i & 1 or leaf <= net.inputs or node << 32 | leaf in linked:
-                continue
-            if position[leaf] >= position[node] and not _move(node, leaf, position, head, edges, moving):
-                allowed[match] = False
-                break
-            linked.add(node << 32 | leaf)
-            edges[count, 0], edges[count, 1], head[leaf] = node, head[leaf], count
-            count += 1
+    edges = np.zeros((count + LEAVES * np.count_nonzero(foreign), 2), np.int32)
+    edges[:count, 0], edges[:count, 1] = net.readers, np.arange(count) - 1
+    is_read = np.diff(net.start) > 0
+    edges[net.start[:-1][is_read], 1] = -1
+    head = np.where(is_read, net.start[1:] - 1, -1)
+    _link(nodes, np.where(leaves > net.inputs, leaves, 0), foreign, position, allowed, head, edges, count)
     return position, allowed
 
 
 @njit(cache=True, nogil=True)
-def _move(
-    node: int,
-    leaf: int,
-    position: NDArray[np.float64],
+def _link(
+    nodes: Ints,
+    leaves: NDArray[np.int32],
+    foreign: Ints,
+    position: Floats,
+    allowed: NDArray[np.bool_],
     head: Ints,
     edges: NDArray[np.int32],
-    moving: NDArray[np.bool_],
+    count: int,
+) -> None:
+    moving, moved = np.zeros(len(position), np.int64), np.zeros(len(position), np.int64)
+    for match, node in enumerate(nodes):
+        for i in range(LEAVES):
+            leaf = np.int64(leaves[match, i])
+            if not leaf or not foreign[match] >> i & 1:
+                continue
+            edge = head[leaf]
+            for _ in range(_MOST_MOVED):
+                if edge < 0 or edges[edge, 0] == node:
+                    break
+                edge = edges[edge, 1]
+            if edge >= 0 and edges[edge, 0] == node:
+                continue
+            if position[leaf] >= position[node] and not _move(
+                node, leaf, position, head, edges, moving, moved
+            ):
+                allowed[match] = False
+                break
+            edges[count, 0], edges[count, 1], head[leaf] = node, head[leaf], count
+            count += 1
+
+
+@njit(cache=True, nogil=True)
+def _move(
+    node: int, leaf: int, position: Floats, head: Ints, edges: NDArray[np.int32], moving: Ints, moved: Ints
 ) -> bool:
     """Put `node` after `leaf`, unless the leaf depends on it or too much would have to move."""
     floor = position[leaf]
     ceiling = floor + 1
-    moved = [node]
-    moving[node] = True
-    done = 0
-    while done < len(moved) <= _MOST_MOVED and not moving[leaf]:
+    moved[0], moving[node] = node, 1
+    done, count = 0, 1
+    while done < count <= _MOST_MOVED and not moving[leaf]:
         edge = head[moved[done]]
         done += 1
         while edge >= 0:
-            reader, edge = np.int64(edges[edge, 0]), edges[edge, 1]
+            reader, edge = edges[edge, 0], edges[edge, 1]
             if position[reader] > floor:
                 ceiling = min(ceiling, position[reader])
             elif not moving[reader]:
-                moving[reader] = True
-                moved.append(reader)
-    gap = (ceiling - floor) / (len(moved) + 1)
-    possible = done == len(moved) and not moving[leaf] and gap > 1e-9
-    ranks = [0 for _ in moved]
-    for i, one in enumerate(moved):
-        moving[one] = False
-        for other in moved if possible else moved[:0]:
-            ranks[i] += position[other] <= position[one]
-    for i, one in enumerate(moved if possible else moved[:0]):
-        position[one] = floor + gap * ranks[i]
+                moved[count], moving[reader] = reader, 1
+                count += 1
+    gap = (ceiling - floor) / (count + 1)
+    possible = done == count and not moving[leaf] and gap > 1e-9
+    # Those that move keep their order: `moving` becomes one more than each one's rank.
+    for one in moved[: count if possible else 0]:
+        for other in moved[:count]:
+            moving[one] += position[other] <= position[one]
+    for one in moved[:count]:
+        position[one] = floor + gap * (moving[one] - 1) if possible else position[one]
+        moving[one] = 0
     return possible

@@ -1,6 +1,7 @@
 """Yosys turns a design into an and-inverter graph, and ABC offers other forms of it."""
 
 import importlib.util
+import math
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -12,9 +13,13 @@ from amaranth.back import rtlil
 from hwgen.gates.logic.aig import Aig, read_aiger
 from hwgen.tools import run, yosys
 
-# Fewer ANDs need not mean fewer rotations: rewriting can blur adders and multiplexers. So the graph as it
-# was written stays a candidate, and each script goes on from the one before.
-_SCRIPTS = ("strash; &get; &fraig -x -C 100; &put", "dc2; resub -K 8 -N 2; dc2")
+# Fewer ANDs need not mean fewer rotations: rewriting can blur adders and multiplexers. So a graph close to
+# what was written stays a candidate. Each script goes on from the one before, up to so many ANDs.
+_SCRIPTS = (
+    ("strash; &get; &fraig -x -C 100; &put; resub -K 8 -N 1; resub -z -K 10 -N 2", math.inf),
+    ("dc2", 100_000),
+    ("&get; &dch; &if -K 3 -a; &mfs; &st; &put", 6_000),
+)
 
 
 def to_gates(folder: Path) -> list[str]:
@@ -38,10 +43,11 @@ def restructure(folder: Path) -> list[Aig]:
     """Equivalent forms of `source.aig`, with its ports in its order."""
     package = importlib.util.find_spec("pyosys")
     assert package and package.origin
-    steps = [f"{script}; write_aiger {number}.aig" for number, script in enumerate(_SCRIPTS)]
+    size = read_aiger(folder / "source.aig").ands
+    steps = [f"{script}; write_aiger {i}.aig" for i, (script, most) in enumerate(_SCRIPTS) if size <= most]
     abc = Path(package.origin).with_name("yosys-abc")
     run([abc, "-s", "-q", "; ".join(["read_aiger source.aig", *steps])], cwd=folder)
-    return [read_aiger(folder / f"{number}.aig") for number in range(len(_SCRIPTS))]
+    return [read_aiger(folder / f"{i}.aig") for i in range(len(steps))]
 
 
 def synthesise(m: Module, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[Aig]:

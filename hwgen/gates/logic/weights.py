@@ -10,15 +10,20 @@ from numba import njit
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 LEAVES = 6
+# Wider cuts are tried with a linear part only where another function proposes the weights.
+LINEAR_LEAVES = 4
+PROPOSALS = 10
+_DIRECT_PROPOSALS = 4
 UNKNOWN = -99
 # f - r.x takes at most four values, as r has at most two terms wherever there is a rotation.
 _VALUES = 4
 _SEARCH_STEPS = 6000
 
 
-def linear_parts() -> Ints:
+def _linear_parts() -> Ints:
     """Every r of up to three terms of weight 1 or -1, the quietest first. Last: its terms, and its reach."""
     parts = np.indices((3,) * LEAVES).reshape(LEAVES, -1).T - 1
     terms = np.count_nonzero(parts, axis=1)
@@ -27,8 +32,11 @@ def linear_parts() -> Ints:
     return np.ascontiguousarray(table[table[:, LEAVES] <= 3], np.int64)
 
 
+PARTS = _linear_parts()
+
+
 @njit(cache=True, nogil=True)
-def dot(vector: Ints, bits: int) -> int:
+def _dot(vector: Ints, bits: int) -> int:
     total = 0
     for i in range(LEAVES):
         total += vector[i] * (bits >> i & 1)
@@ -66,21 +74,25 @@ def _extend(sums: Ints, leaf: int, cofactors: int, values: int, weight: int, slo
 
 
 @njit(cache=True, nogil=True)
-def find_weights(table: int, care: int, size: int, linear: Ints, slots: int, bound: int, found: Ints) -> int:
-    """Fill `found` with the lightest w for this r, of squared length `bound` at most. Gives their count."""
+def _search(table: int, care: int, size: int, linear: Ints, slots: int, bound: int, found: Ints) -> int:
+    """Fill `found` with the shortest w for this r, of squared length `bound` at most.
+
+    Gives the least such length, or -1.
+    """
     sums = np.zeros((size + 1, 1 << size, _VALUES), np.int64)
-    lowest, values = 0, 2
+    lowest, values = np.int64(0), np.int64(2)
     for leaf in range(size):
         lowest -= max(linear[leaf], 0)
         values += abs(linear[leaf])
     for bits in range(1 << size):
-        sums[0, bits, (table >> bits & 1) - dot(linear, bits) - lowest] = care >> bits & 1
+        sums[0, bits, (table >> bits & 1) - _dot(linear, bits) - lowest] = care >> bits & 1
 
     weights = np.zeros(LEAVES, np.int64)
     lengths = np.zeros(LEAVES + 1, np.int64)
     tried = np.zeros(LEAVES + 1, np.int64)
-    found_length = np.full(len(found), bound + 1)
-    leaf = count = 0
+    found_length = np.zeros(len(found), np.int64)
+    found_length[:] = bound + 1
+    leaf, worst, least = np.int64(0), 0, -1
     for _ in range(_SEARCH_STEPS):
         # 0, 1, -1, 2, -2 ... p. Negating all weights changes nothing, so the first is positive.
         turn = tried[leaf]
@@ -97,17 +109,37 @@ def find_weights(table: int, care: int, size: int, linear: Ints, slots: int, bou
                 leaf += 1
                 tried[leaf], lengths[leaf] = 0, length
                 continue
-            worst = np.argmax(found_length)
             found_length[worst] = length
             for i in range(LEAVES):
                 found[worst, i] = weights[i]
-            count = min(count + 1, len(found))
-            bound = min(bound, 2 * length + 2, found_length.max() - 1)
-    return count
+            for i in range(len(found)):
+                worst = i if found_length[i] > found_length[worst] else worst
+            least = length if least < 0 else min(least, length)
+            bound = min(bound, 2 * length + 2, found_length[worst] - 1)
+    return least
 
 
 @njit(cache=True, nogil=True)
-def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> float:
+def propose_all(functions: Ints, parts: Ints, slots: int, bound: int, found: Ints) -> None:
+    """Put weights for each function, a row (table, care, size), among its first `PROPOSALS` in `found`."""
+    for row in range(len(functions)):
+        table, care, size = functions[row, 0], functions[row, 1], functions[row, 2]
+        direct = _search(table, care, size, parts[0], slots, bound, found[row, :_DIRECT_PROPOSALS])
+        if size > LINEAR_LEAVES or (size == LINEAR_LEAVES and direct >= 0):
+            continue
+        shortest, count = bound, 0
+        for part in range(1, len(parts)):
+            if parts[part, LEAVES] <= 2 and parts[part, LEAVES + 1] <= size:
+                place = _DIRECT_PROPOSALS + count % (PROPOSALS - _DIRECT_PROPOSALS)
+                length = _search(
+                    table, care, size, parts[part], slots, shortest, found[row, place : place + 1]
+                )
+                if length >= 0:
+                    shortest, count = length, count + 1
+
+
+@njit(cache=True, nogil=True)
+def quietest_taps(wanted: Ints, covariance: Floats, taps: Ints) -> float:
     """Taps, then a constant, that give `wanted` for each known sum. Gives their norm, or infinity."""
     slots = len(covariance)
     low, high = 99, -99
@@ -115,8 +147,8 @@ def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> 
         if value != UNKNOWN:
             low, high = min(low, value), max(high, value)
     least = np.inf
-    closed = np.empty(2 * slots, np.int64)
-    steps = np.empty(2 * slots, np.int64)
+    closed = np.zeros(2 * slots, np.int64)
+    steps = np.zeros(2 * slots, np.int64)
     for total in range(2 * low, 2 * high + 1):
         first = -1
         for s in range(slots):
@@ -155,27 +187,32 @@ def quietest_taps(wanted: Ints, covariance: NDArray[np.float64], taps: Ints) -> 
 
 
 @njit(cache=True, nogil=True)
-def fit(
-    table: int, care: int, size: int, weights: Ints, parts: Ints, covariance: NDArray[np.float64], taps: Ints
-) -> tuple[int, float]:
-    """The first of `parts` with which these weights give the function, or -1; and the norm of its taps."""
+def fit_all(
+    functions: Ints, weights: Ints, parts: Ints, covariance: Floats, part: Ints, norm: Floats, taps: Ints
+) -> None:
+    """For each function and its weights: the first of `parts` that makes them match, or -1, and the taps."""
     slots = len(covariance)
-    wanted = np.empty(2 * slots, np.int64)
-    for index in range(len(parts)):
-        if parts[index, LEAVES + 1] > size:
-            continue
-        wanted[:] = UNKNOWN
-        linear = parts[index]
-        consistent = True
-        for bits in range(1 << size):
-            if care >> bits & 1:
-                s, value = dot(weights, bits) & 2 * slots - 1, (table >> bits & 1) - dot(linear, bits)
-                if wanted[s] != UNKNOWN and wanted[s] != value:
-                    consistent = False
-                    break
-                wanted[s] = value
-        if consistent:
-            norm = quietest_taps(wanted, covariance, taps)
-            if norm < np.inf:
-                return index, norm
-    return -1, np.inf
+    wanted = np.zeros(2 * slots, np.int64)
+    for row in range(len(functions)):
+        table, care, size = functions[row, 0], functions[row, 1], functions[row, 2]
+        vector, rotates = weights[row], False
+        for weight in vector:
+            rotates |= weight != 0
+        part[row] = -1
+        for index in range(len(parts)):
+            if parts[index, LEAVES + 1] > size or (rotates and parts[index, LEAVES] > 2):
+                continue
+            wanted[:] = UNKNOWN
+            linear, consistent = parts[index], True
+            for bits in range(1 << size):
+                if care >> bits & 1:
+                    s, value = _dot(vector, bits) & 2 * slots - 1, (table >> bits & 1) - _dot(linear, bits)
+                    consistent = wanted[s] == UNKNOWN or wanted[s] == value
+                    wanted[s] = value
+                    if not consistent:
+                        break
+            norm[row] = quietest_taps(wanted, covariance, taps[row]) if consistent else np.inf
+            if norm[row] < np.inf:
+                # Without taps the rotation is of no use: the match is linear, and is found as such.
+                part[row] = index if norm[row] or not rotates else -1
+                break

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from hwgen.gates.logic.aig import Aig
 from hwgen.gates.logic.weights import LEAVES, Ints
 
-CONE = 64
+_CONE = 60
 _WINDOW_INPUTS = 10
 _WINDOW_NODES = 48
 _WORDS = 1 << _WINDOW_INPUTS - 6
@@ -53,6 +54,36 @@ def index(aig: Aig) -> Network:
     )
 
 
+def survey(net: Network, cuts: NDArray[np.int32], sizes: Ints) -> Ints:
+    """Five columns: a cut, a node that it decides, the table, the care set, and the node's support."""
+    chunks, done = [np.zeros((0, 5), np.int64)], 0
+    while done < len(cuts):
+        chunk = np.empty((len(cuts) + _CONE, 5), np.int64)
+        done, count = _survey(net, cuts, sizes, done, chunk)
+        chunks.append(chunk[:count])
+    return np.concatenate(chunks).T
+
+
+@njit(cache=True, nogil=True)
+def _survey(net: Network, cuts: NDArray[np.int32], sizes: Ints, cut: int, entries: Ints) -> tuple[int, int]:
+    """Goes on from `cut` until `entries` is full. Gives the next cut, and the number of entries."""
+    cone, leaves = np.zeros((_CONE, 4), np.int64), np.zeros(LEAVES, np.int64)
+    count = 0
+    while cut < len(cuts) and count + _CONE <= len(entries):
+        size = sizes[cut]
+        for i in range(size):
+            leaves[i] = cuts[cut, i]
+        care = _possible_values(net, leaves, size)
+        for row in range(size, _decided(net, leaves, size, cone)):
+            # A node that is used only inside the cone is left to smaller cuts.
+            if cone[row, 3] or size <= 2:
+                for column, value in enumerate((cut, cone[row, 0], cone[row, 1] & care, care, cone[row, 2])):
+                    entries[count, column] = value
+                count += 1
+        cut += 1
+    return cut, count
+
+
 @njit(cache=True, nogil=True)
 def _simulate(fanins: Ints, inputs: int, values: Ints) -> None:
     for node in range(inputs + 1, len(fanins)):
@@ -85,7 +116,7 @@ def _occurring(values: Ints, rows: Ints, size: int, scratch: Ints) -> int:
 
 
 @njit(cache=True, nogil=True)
-def possible_values(net: Network, leaves: Ints, size: int) -> int:
+def _possible_values(net: Network, leaves: Ints, size: int) -> int:
     """All values of the leaves, less those that a window of the logic before them proves impossible."""
     fanins, slot, scratch = net.fanins, net.slot, net.scratch
     care = _occurring(net.random, leaves, size, scratch)
@@ -93,7 +124,7 @@ def possible_values(net: Network, leaves: Ints, size: int) -> int:
         return care
 
     nodes = np.zeros(_WINDOW_NODES + 2, np.int64)
-    inner = np.zeros(_WINDOW_NODES + 2, np.bool_)
+    inner = np.zeros(_WINDOW_NODES + 2, np.int64)
     for i in range(size):
         nodes[i], slot[leaves[i]] = leaves[i], i
     count = frontier = size
@@ -138,7 +169,7 @@ def possible_values(net: Network, leaves: Ints, size: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def decided(net: Network, leaves: Ints, size: int, cone: Ints) -> int:
+def _decided(net: Network, leaves: Ints, size: int, cone: Ints) -> int:
     """List the leaves, then the nodes that they decide, and give the count.
 
     A row of `cone` is a node, its truth table, a mask of the leaves under it, and its uses outside the list.
@@ -156,7 +187,7 @@ def decided(net: Network, leaves: Ints, size: int, cone: Ints) -> int:
             while not scan and low < high:
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if partners[middle] < cone[earlier, 0] else (low, middle)
-            while low < end and count < CONE and (scan or partners[low] == cone[earlier, 0]):
+            while low < end and count < _CONE and (scan or partners[low] == cone[earlier, 0]):
                 node = net.readers[low]
                 if slot[partners[low]] >= 0 and slot[node] < 0:
                     a, b = fanins[node, 0], fanins[node, 1]
