@@ -28,17 +28,21 @@ def pairs(builder: Builder, wanted: Sequence[Pair], *, reused: bool = False) -> 
     attempt = builder.gate if reused else builder.try_gate
     rest = []
     for wire, run in runs.items():
-        size = builder.digit_bits - 1
+        # With the weight p, the shared wire negates every function of the others: that is their XOR.
+        size = builder.digit_bits - (not all(xor for _, _, xor in run))
+        shared = 2 * wire
         while size > 1:
             group = run[:size]
             weights = binary(size + 1)
             literals = []
             if len(group) == size and builder.fits(weights):
                 functions = _beside_shared(tuple((x & 1, xor) for x, _, xor in group))
-                literals = attempt([*(y for _, y, _ in group), 2 * wire], weights, 2 << size, functions)
+                literals = attempt([*(y for _, y, _ in group), shared], weights, 2 << size, functions)
             if literals:
                 found.update(zip(group, literals, strict=True))
                 run = run[size:]
+            elif len(run) > 2 * size and builder.norm(shared) > 1:
+                shared = builder.refresh(shared)
             else:
                 size -= 1
         rest += run

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from hwgen.gates import store
 from hwgen.gates.compact import compact
-from hwgen.gates.store import Array, Store, load_within, read, rotate, step
-from hwgen.ir.netlist import Netlist, Sums
+from hwgen.gates.compiled import Array, entry
+from hwgen.gates.store import Store, load_within, read, rotate, step
+from hwgen.ir.netlist import Netlist
 from hwgen.ir.signature import Signature
 from hwgen.ir.words import Source
 from hwgen.tfhe import Params, noise
@@ -45,9 +45,8 @@ class Builder:
         self.params = params
         self.slots = params.slots
         self.digit_bits = params.slots.bit_length() - 1
-        self.inputs = inputs
-        covariance = np.array(noise.tap_covariance(params))
-        self.store = store.create(inputs, params.slots, float(params.max_norm), params.port_norm, covariance)
+        covariance = noise.tap_covariance(params)
+        self.store = store.create(inputs, params.slots, params.max_norm, params.port_norm, covariance)
 
     def start(self, source: int) -> int:
         """Charges the gates that follow to this source. Gives the rotations so far, needed or not."""
@@ -88,48 +87,31 @@ class Builder:
     def refresh(self, literal: int) -> int:
         return store.refresh(self.store, literal)
 
-    def quiet(self, literal: int) -> int:
-        """The same bit, with the noise of one tap at most."""
-        return self.refresh(literal) if self.norm(literal) > 1.01 else literal
+    def within(self, literal: int, norm: float) -> int:
+        """The same bit, refreshed if it is noisier than this."""
+        return self.refresh(literal) if self.norm(literal) > norm + 1e-9 else literal
 
     def finish(self, signature: Signature, outputs: Sequence[int], sources: Sequence[Source]) -> Netlist:
-        start, wire, weight, offset, first_wire, taps, constant, source, spans = compact(
-            self.store, np.array(outputs, np.int64), self.inputs, self.params.port_norm
-        )
-        count = len(source)
-        split = start[count]
-        gates = Sums(start[: count + 1], wire[:split], weight[:split], offset[:count])
-        rows = Sums(start[count:] - split, wire[split:], weight[split:], offset[count:])
-        return Netlist(
-            signature,
-            self.slots,
-            gates,
-            first_wire,
-            taps,
-            constant,
-            rows,
-            source,
-            tuple(sources),
-            spans=spans,
-        )
+        bits = [self.within(literal, self.params.port_norm) for literal in outputs]
+        return compact(self.store, signature, bits, sources)
 
     def fits(self, weights: Sequence[int]) -> bool:
         """Whether a sum with these weights is within the budget once its terms are refreshed."""
         return sum(weight * weight for weight in weights) <= self.params.max_norm
 
 
-@njit(cache=True, nogil=True)
+@entry
 def _start(s: Store, source: int) -> int:
     s.source = source
     return s.rotations
 
 
-@njit(cache=True, nogil=True)
+@entry
 def _norm(s: Store, literal: int) -> float:
     return s.norm[literal >> 1]
 
 
-@njit(cache=True, nogil=True)
+@entry
 def _gate(s: Store, words: Array, size: int, span: int, mend: bool) -> Array:
     if load_within(s, words, words[size:], size, s.budget if mend else np.inf) > s.budget:
         return words[:0]
@@ -140,6 +122,6 @@ def _gate(s: Store, words: Array, size: int, span: int, mend: bool) -> Array:
     return words[:functions]
 
 
-@njit(cache=True, nogil=True)
+@entry
 def _step(s: Store, literals: Array, weights: Array) -> int:
     return step(s, load_within(s, literals, weights, len(literals), s.budget))

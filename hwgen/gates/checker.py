@@ -43,15 +43,17 @@ def check(
     taps = np.ascontiguousarray(netlist.taps.reshape(-1, netlist.slots), np.int8)
     wires = (drivers(netlist), taps, np.ascontiguousarray(netlist.tap_offset, np.int8))
 
+    longest = int(max(np.diff(sums[0]).max(initial=1) for sums in (gates, outputs)))
+
     spans = np.zeros(netlist.rotations, np.int8) if netlist.spans is None else netlist.spans
-    row, low, high = bound_sums(gates, outputs, wires, spans) if spans.any() else (-1, 0, 0)
+    row, low, high = bound_sums(gates, outputs, wires, spans, longest) if spans.any() else (-1, 0, 0)
     if row >= 0:
         claim = spans[row] - 1 if row < netlist.rotations else 1
         raise _fault(netlist, row, f"can be {low} to {high}, but must be 0 to {claim}")
 
     input_norm = params.port_norm if input_norm is None else input_norm
     covariance = np.array(noise.tap_covariance(params))
-    norms = bound_norms(gates, outputs, wires, covariance, float(input_norm), correlated_inputs)
+    norms = bound_norms(gates, outputs, wires, covariance, float(input_norm), correlated_inputs, longest)
     gate_norms, output_norms = norms[: netlist.rotations], norms[netlist.rotations :]
     for first, part, limit in (
         (0, gate_norms, params.max_norm),

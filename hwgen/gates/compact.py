@@ -1,87 +1,108 @@
-"""From the store to a netlist's arrays, without what no output needs."""
+"""From the store to a netlist, without the gates and wires that no output needs."""
+
+from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from hwgen.gates.compiled import Array, entry
 from hwgen.gates.store import (
     CONSTANT,
+    GATE,
     LAST_WIRE,
+    LOOSE,
     OFFSET,
     SIBLING,
     SOURCE,
     SPAN,
     START,
-    Array,
     Store,
-    load,
-    refresh,
+    load_one,
 )
+from hwgen.ir.netlist import Netlist, Sums
+from hwgen.ir.signature import Signature
+from hwgen.ir.words import Source
 
 
-@njit(cache=True, nogil=True)
-def compact(s: Store, outputs: Array, inputs: int, port_norm: float) -> tuple[Array, ...]:
-    """Refreshes noisy outputs first. The rows that it gives are the gates', then the outputs'."""
-    one = np.ones(1, np.int64)
-    for i in range(len(outputs)):
-        if load(s, outputs[i:], one, np.int64(1)) > port_norm + 1e-9:
-            outputs[i] = refresh(s, outputs[i])
-    gates, wires, term_wire, term_weight = s.gates, s.wires, s.term_wire, s.term_weight
-    number = np.zeros(s.wire_count, np.int32)
-    output_terms = 0
-    for i in range(len(outputs)):
-        load(s, outputs[i:], one, np.int64(1))
-        output_terms += s.size
-        for term in range(s.size):
-            number[s.key[term] & 0xFFFFFFFF] = 1
+def compact(store: Store, signature: Signature, outputs: Sequence[int], sources: Sequence[Source]) -> Netlist:
+    rows = [_row(store, literal) for literal in outputs]
+    gates, wires, taps, term_wire, term_weight = _contents(store)
+    inputs, slots = signature.input_bits, taps.shape[1]
+    output_start = np.cumsum([0, *(len(row[0]) for row in rows)], dtype=np.int64)
+    output_wire = np.array([wire for row in rows for wire in row[0]], np.int32)
+    # Bounds cannot show that a loose wire holds a bit, and the checker asks that of claimed gates only.
+    alone = output_wire[output_start[:-1][np.diff(output_start) == 1]]
+    gates[wires[alone[wires[alone, LOOSE] > 0], GATE], SPAN] = 0
 
-    # Backwards, each row's live wires are known by the time that it is reached.
-    driven = np.zeros(s.rows, np.int32)
-    kept = kept_terms = kept_wires = 0
-    for row in range(s.rows - 1, -1, -1):
+    live = np.zeros(len(wires), np.bool_)
+    live[output_wire] = True
+    driven = np.zeros(len(gates) - 1, np.int32)
+    _mark(gates, wires, term_wire, live, driven)
+    kept = driven > 0
+    live[: inputs + 1] = False
+    order = np.flatnonzero(live)
+    order = order[np.argsort(wires[order, GATE], kind="stable")]
+    number = np.arange(-1, len(wires) - 1, dtype=np.int32)
+    number[order] = np.arange(inputs, inputs + len(order), dtype=np.int32)
+
+    def column(which: int, kind: type) -> Array:
+        return gates[:-1, which][kept].astype(kind)
+
+    def running(counts: Array, first: int, kind: type) -> Array:
+        return np.cumsum(np.concatenate([[first], counts]), dtype=kind)
+
+    sizes = np.diff(gates[:, START])
+    terms = np.repeat(kept, sizes)
+    gate_sums = Sums(
+        running(sizes[kept], 0, np.int64),
+        number[term_wire[terms]],
+        term_weight[terms],
+        column(OFFSET, np.int8),
+    )
+    output_sums = Sums(
+        output_start,
+        number[output_wire],
+        np.array([weight for row in rows for weight in row[1]], np.int8),
+        np.array([row[2] % (2 * slots) for row in rows], np.int8),
+    )
+    return Netlist(
+        signature,
+        slots,
+        gate_sums,
+        running(driven[kept], inputs, np.int32),
+        taps[order],
+        wires[order, CONSTANT].astype(np.int8),
+        output_sums,
+        column(SOURCE, np.int32),
+        tuple(sources),
+        spans=column(SPAN, np.int8),
+    )
+
+
+def _row(store: Store, literal: int) -> tuple[list[int], list[int], int]:
+    keys, weights, offset = _loaded(store, literal)
+    return [key & 0xFFFFFFFF for key in keys.tolist()], weights.tolist(), offset
+
+
+@entry
+def _loaded(s: Store, literal: int) -> tuple[Array, Array, int]:
+    load_one(s, literal)
+    return s.key[: s.size], s.weight[: s.size], s.offset
+
+
+@entry
+def _contents(s: Store) -> tuple[Array, ...]:
+    terms, wires = s.gates[s.rows, START], s.wire_count
+    return s.gates[: s.rows + 1], s.wires[:wires], s.taps[:wires], s.term_wire[:terms], s.term_weight[:terms]
+
+
+@entry
+def _mark(gates: Array, wires: Array, term_wire: Array, live: Array, driven: Array) -> None:
+    """Spreads `live` back from the outputs, and counts each gate's live wires."""
+    for row in range(len(driven) - 1, -1, -1):
         wire = gates[row, LAST_WIRE]
         while wire:
-            driven[row] += number[wire]
+            driven[row] += live[wire]
             wire = wires[wire, SIBLING]
         if driven[row]:
-            kept += 1
-            kept_terms += gates[row + 1, START] - gates[row, START]
-            kept_wires += driven[row]
             for term in range(gates[row, START], gates[row + 1, START]):
-                number[term_wire[term]] = 1
-
-    start = np.zeros(kept + len(outputs) + 1, np.int64)
-    new_wire = np.zeros(kept_terms + output_terms, np.int32)
-    new_weight = np.zeros(kept_terms + output_terms, np.int8)
-    offset = np.zeros(kept + len(outputs), np.int8)
-    first_wire, source = np.zeros(kept + 1, np.int32), np.zeros(kept, np.int32)
-    spans, constant = np.zeros(kept, np.int8), np.zeros(kept_wires, np.int8)
-    taps, old_taps = np.zeros((kept_wires, s.slots), np.int8), s.taps
-    for wire in range(inputs):
-        number[wire + 1] = wire
-    first_wire[0] = inputs
-    gate = at = 0
-    for row in range(s.rows):
-        if not driven[row]:
-            continue
-        for term in range(gates[row, START], gates[row + 1, START]):
-            new_wire[at], new_weight[at] = number[term_wire[term]], term_weight[term]
-            at += 1
-        offset[gate], source[gate], spans[gate] = gates[row, OFFSET], gates[row, SOURCE], gates[row, SPAN]
-        start[gate + 1] = at
-        place = first_wire[gate + 1] = first_wire[gate] + driven[row]
-        wire = gates[row, LAST_WIRE]
-        while wire:
-            if number[wire]:
-                place -= 1
-                number[wire], constant[place - inputs] = place, wires[wire, CONSTANT]
-                for tap in range(s.slots):
-                    taps[place - inputs, tap] = old_taps[wire, tap]
-            wire = wires[wire, SIBLING]
-        gate += 1
-    for i in range(len(outputs)):
-        load(s, outputs[i:], one, np.int64(1))
-        for term in range(s.size):
-            new_wire[at], new_weight[at] = number[s.key[term] & 0xFFFFFFFF], s.weight[term]
-            at += 1
-        offset[kept + i], start[kept + i + 1] = s.offset & (2 * s.slots - 1), at
-    return start, new_wire, new_weight, offset, first_wire, taps, constant, source, spans
+                live[term_wire[term]] = True

@@ -8,9 +8,9 @@ peel turns p bits into one, where a counter turns p - 1 into log2 p. Each peel a
 from heapq import heappop, heappush
 
 import numpy as np
-from numba import njit
 
-from hwgen.gates.store import Array, Store, at_least, level, load, load_within, read, rotate
+from hwgen.gates.compiled import Array, entry, inner
+from hwgen.gates.store import Store, at_least, level, load, load_within, read, rotate
 
 # Bounds a row's length, and the depth that one count adds.
 LONGEST_COUNT = 96
@@ -20,7 +20,7 @@ _LITERAL = 0xFFFFFFFF
 Columns = list[list[int]]
 
 
-@njit(cache=True, nogil=True)
+@entry
 def compress(s: Store, literals: Array, places: Array, ones: Array, skip: int, least: int) -> Array:
     """Counts until every column is under `least` high, and gives the bits left, as rows (literal, column).
 
@@ -31,8 +31,8 @@ def compress(s: Store, literals: Array, places: Array, ones: Array, skip: int, l
     columns = [[np.int64(0) for _ in range(0)] for _ in range(width)]
     for i in range(len(literals)):
         _push(s, columns, literals[i], places[i])
-    terms = np.zeros((3, LONGEST_COUNT + 4 * p), np.int64)
-    left = np.zeros((width * least, 2), np.int64)
+    terms = np.empty((3, LONGEST_COUNT + 4 * p), np.int64)
+    left = np.empty((width * least, 2), np.int64)
     count = 0
     for place in range(width):
         column = columns[place]
@@ -49,19 +49,19 @@ def compress(s: Store, literals: Array, places: Array, ones: Array, skip: int, l
             _push(s, columns, only ^ 1, place)
             _push(s, columns, only, place + 1)
         if place >= skip:
-            for entry in column:
-                left[count, 0], left[count, 1] = entry & _LITERAL, place
+            for bit in column:
+                left[count, 0], left[count, 1] = bit & _LITERAL, place
                 count += 1
     return left[:count]
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _push(s: Store, columns: Columns, literal: int, place: int) -> None:
     if literal and place < len(columns):
         heappush(columns[place], np.int64(level(s, literal)) << 32 | literal)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _take(columns: Columns, place: int, up: int, bits: int, terms: Array, size: int) -> int:
     """Moves bits from the column `up` above `place` to `terms`: literals, weights and columns."""
     for i in range(size, size + bits):
@@ -69,16 +69,16 @@ def _take(columns: Columns, place: int, up: int, bits: int, terms: Array, size: 
     return size + bits
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _give_back(s: Store, columns: Columns, terms: Array, first: int, end: int) -> None:
     for i in range(first, end):
         _push(s, columns, terms[0, i], terms[2, i])
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _carry(s: Store, columns: Columns, ones: Array, place: int, skip: int, terms: Array) -> None:
     """Replaces some whole columns by their one carry, if a sum below 2p holds them."""
-    size = mass = constant = whole = up = 0
+    size = mass = constant = whole = up = np.int64(0)
     while place + up < skip and 2 << up <= s.slots:
         mass += len(columns[place + up]) << up
         constant += ones[place + up] << up
@@ -86,7 +86,7 @@ def _carry(s: Store, columns: Columns, ones: Array, place: int, skip: int, terms
         if mass + constant < 2 << up:
             whole = up
     for ups in range(whole, 0, -1):
-        size = mass = constant = 0
+        size = mass = constant = np.int64(0)
         for up in range(ups):
             mass += len(columns[place + up]) << up
             constant += ones[place + up] << up
@@ -103,7 +103,7 @@ def _carry(s: Store, columns: Columns, ones: Array, place: int, skip: int, terms
         _give_back(s, columns, terms, np.int64(0), size)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _peel(s: Store, columns: Columns, place: int, terms: Array, size: int) -> int:
     """Adds bits and a peel to the first `size` terms, whose sum is below p. Gives the new size, or 0."""
     p = s.slots
@@ -137,17 +137,17 @@ def _peel(s: Store, columns: Columns, place: int, terms: Array, size: int) -> in
     return 0
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _count(s: Store, columns: Columns, ones: Array, place: int, terms: Array) -> None:
     """Makes a column lower, with peels and then one counter. Spare room goes to the columns above."""
     p, column = s.slots, columns[place]
-    size = mass = constant = 0
+    size = mass = constant = np.int64(0)
     while mass + len(column) > p and size < LONGEST_COUNT:
         longer = _peel(s, columns, place, terms, size)
         if not longer:
             break
         size, mass = longer, p - 1
-    up = 0
+    up = np.int64(0)
     while place + up < len(columns) and 1 << up <= p - mass:
         height = len(columns[place + up])
         whole = mass + (height << up) <= p
@@ -170,7 +170,7 @@ def _count(s: Store, columns: Columns, ones: Array, place: int, terms: Array) ->
         up += 1
     load_within(s, terms[0], terms[1], size, s.budget)
     rotate(s, mass + 1)
-    up = 0
+    up = np.int64(0)
     while (mass + constant) >> up and place + up < len(columns):
         truth = 0
         for total in range(p + 1):

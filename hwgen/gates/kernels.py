@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hwgen.gates.bitwise import every
 from hwgen.gates.builder import FALSE, TRUE, Builder
+from hwgen.gates.compiled import Array
 from hwgen.gates.stamp import stamp
-from hwgen.gates.store import Array
+from hwgen.gates.sums import Number, add_up, multiply
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Attr, Node, Op, Source, WordGraph
@@ -54,11 +56,27 @@ class Kernels:
             else:
                 shape = general
         if shape not in self._kernels:
-            from hwgen.gates.logic import map_kernel  # Amaranth is slow to import, and seldom needed.
+            # It imports Amaranth, which is slow, and most integer programs never need it.
+            from hwgen.gates import logic
 
-            self._kernels[shape] = _prepare(map_kernel(_graph(shape, source), self._builder.params))
+            self._kernels[shape] = _prepare(logic.map_kernel(_graph(shape, source), self._builder.params))
         inputs = [bit for bits, o in zip(operands, shape.operands, strict=True) for bit in bits[: o.bits]]
         return self._stamp(self._kernels[shape], inputs)
+
+    def multiply_floats(self, a: list[int], b: list[int], exponent: int) -> list[int]:
+        """The significands' product is a bit heap, so a constant factor needs no kernel of its own."""
+        builder, shape = self._builder, Shape(Op.FMUL, len(a), exponent, ())
+        if shape not in self._kernels:
+            from hwgen.gates import logic
+
+            self._kernels[shape] = _prepare(logic.map_product_rounding(len(a), exponent, builder.params))
+        precision = len(a) - exponent
+        significands = []
+        for bits in (a, b):
+            subnormal = every(builder, [bit ^ 1 for bit in bits[precision - 1 : -1]])
+            significands.append(Number([*bits[: precision - 1], subnormal ^ 1], False))
+        product = add_up(builder, multiply(*significands), 2 * precision)
+        return self._stamp(self._kernels[shape], a + b + product)
 
     def _stamp(self, kernel: _Kernel, inputs: list[int]) -> list[int]:
         """A kernel counts on independent inputs with a port's noise. Others are refreshed, if need be."""
@@ -72,10 +90,7 @@ class Kernels:
         raise AssertionError("a kernel is over the noise budget")
 
     def _as_ports(self, inputs: list[int]) -> list[int]:
-        builder = self._builder
-        return [
-            builder.refresh(bit) if builder.norm(bit) > builder.params.port_norm else bit for bit in inputs
-        ]
+        return [self._builder.within(bit, self._builder.params.port_norm) for bit in inputs]
 
     def _distinct(self, inputs: list[int]) -> list[int]:
         """A refresh of a refresh is a new rotation, so its noise is its own."""

@@ -1,6 +1,7 @@
 """Turns each node of a word graph into literals, or into a sum that waits for its reader."""
 
 import itertools
+from dataclasses import replace
 
 from hwgen.gates import bitwise, compare
 from hwgen.gates.bitwise import Pair
@@ -8,7 +9,7 @@ from hwgen.gates.builder import FALSE, TRUE, Builder
 from hwgen.gates.demand import Facts
 from hwgen.gates.kernels import Kernels
 from hwgen.gates.ranges import EXTREMES, SIGNED_OPS, Range, constant
-from hwgen.gates.sums import Number, Product, Sum, add_up, fixed
+from hwgen.gates.sums import Number, Sum, add_up, fixed, multiply
 from hwgen.gates.table import look_up
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.ir.words_eval import apply, signed
@@ -121,7 +122,7 @@ class Lowering:
         a, b = self._number(left), self._number(right)
         first, second = a.terms[0][1], b.terms[0][1]
         assert isinstance(first, Number) and isinstance(second, Number)
-        return Sum(((1, Product(first, second)),), 0, a.range.times(b.range))
+        return replace(multiply(first, second), range=a.range.times(b.range))
 
     def _as_bits(self, index: int, node: Node) -> Bits:
         op, width, args, attr = node
@@ -163,6 +164,8 @@ class Lowering:
                 int(e) & mask if (i - low) % len(attr) <= high - low else None for i, e in enumerate(attr)
             ]
             return look_up(builder, a, entries, self._facts.shapes[index][0])
+        if op == Op.FMUL and isinstance(attr, int):
+            return self._kernels.multiply_floats(a, b, attr)
         return self._kernels.apply(node, self._graph.sources[self._source], operands)
 
     def _wanted(self, index: int, operand: Bits) -> Bits:

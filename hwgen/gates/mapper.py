@@ -1,9 +1,13 @@
 """From a word graph to a gate netlist."""
 
+import numpy as np
+
 from hwgen.errors import HwgenError
 from hwgen.gates.builder import Builder
-from hwgen.gates.demand import gather
-from hwgen.gates.estimate import node_costs
+from hwgen.gates.cones import tabulate
+from hwgen.gates.costs import prices
+from hwgen.gates.demand import Facts, gather
+from hwgen.gates.estimate import Survey
 from hwgen.gates.lowering import Lowering
 from hwgen.ir.limits import Limits
 from hwgen.ir.netlist import Netlist
@@ -13,20 +17,15 @@ from hwgen.tfhe import Params
 
 _LIMITS = Limits()
 _REPORT_EVERY = 1024
+# At two slots each table is synthesised, which is worth its seconds only for so many rotations.
+_WORTH_SYNTHESIS = 500
 
 
 def map_graph(
     graph: WordGraph, params: Params, limits: Limits = _LIMITS, progress: Progress = SILENT
 ) -> Netlist:
     """Every gate is within `params.max_norm`, and every output within `params.port_norm`."""
-    facts = gather(graph)
-    # The estimate is rough, so it only refuses what is far over. The count below is exact.
-    expected = 0.0
-    for index, cost in enumerate(node_costs(graph, facts, params)):
-        expected += cost
-        if expected > 2 * limits.gates + 1000:
-            raise _too_large(graph, graph.node_source[index], limits)
-
+    graph, facts = _prepare(graph, params, limits)
     builder = Builder(params, graph.signature.input_bits)
     lowering = Lowering(graph, facts, builder)
     for index, source in enumerate(graph.node_source):
@@ -44,6 +43,20 @@ def map_graph(
     if netlist.rotations > limits.gates:
         raise _too_large(graph, netlist.gate_source[limits.gates], limits)
     return netlist
+
+
+def _prepare(graph: WordGraph, params: Params, limits: Limits) -> tuple[WordGraph, Facts]:
+    survey = Survey(graph)
+    # The model is rough, so it only refuses what is far over. Mapping then counts exactly.
+    over = np.flatnonzero(np.cumsum(survey.costs(params)) > 2 * limits.gates + 1000)
+    if len(over):
+        raise _too_large(graph, graph.node_source[over[0]], limits)
+    price = prices(params)
+    least = _WORTH_SYNTHESIS if params.slots == 2 else 0
+    if cones := [cone for cone in survey.cones if cone.saving(price) > least]:
+        graph = tabulate(graph, survey.facts, cones)
+        return graph, gather(graph)
+    return graph, survey.facts
 
 
 def _too_large(graph: WordGraph, source: int, limits: Limits) -> HwgenError:

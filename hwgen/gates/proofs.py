@@ -1,36 +1,37 @@
 """The checker's two walks over a netlist, compiled: bounds on each sum, and its noise.
 
 `gates` and `outputs` are (start, wire, weight, offset), and `wires` is (driver, taps, tap offset).
+No sum has more than `longest` terms.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from hwgen.gates.compiled import Array, entry, inner
+
 Arrays = tuple[Array, ...]
 _FAR = 1 << 40
 
 
-@njit(cache=True, nogil=True)
-def bound_sums(gates: Arrays, outputs: Arrays, wires: Arrays, spans: Array) -> tuple[int, int, int]:
-    """The first row whose claim bounds do not prove, and those bounds; or -1. Outputs claim to be bits.
+@entry
+def bound_sums(
+    gates: Arrays, outputs: Arrays, wires: Arrays, spans: Array, longest: int
+) -> tuple[int, int, int]:
+    """The first row whose claim bounds do not prove, and those bounds; or -1. An output that is
+    one wire of a gate with a claim must be a bit.
 
     The wires of one gate are bounded together, as functions of its sum. A sum may also contain the whole
     sum of a gate that it reads, as a remainder does: then that is bounded together with them.
     """
     driver, taps, _ = wires
     count, slots = len(spans), taps.shape[1]
-    bounds = np.zeros((count, 2), np.int64)
+    bounds = np.empty((count, 2), np.int64)
     dense = np.zeros(len(driver), np.int32)
-    listed = np.zeros(2 * max(np.diff(gates[0]).max(), len(outputs[1])) + 1, np.int64)
-    total = np.zeros(slots + 1, np.int64)
+    listed = np.empty(2 * longest, np.int64)
+    total = np.empty(slots + 1, np.int64)
     for row in range(count + len(outputs[3])):
         start, wire, weight, offset = gates if row < count else outputs
         at = row if row < count else row - count
-        claim = spans[row] if row < count else 2
+        claim = spans[row] if row < count else 2 * (start[at + 1] - start[at] == 1)
         own, own_weight = wire[start[at] : start[at + 1]], weight[start[at] : start[at + 1]]
         low, high = _bound(
             own, own_weight, np.int64(0), np.int64(0), gates, wires, bounds, dense, listed, total
@@ -54,7 +55,7 @@ def bound_sums(gates: Arrays, outputs: Arrays, wires: Arrays, spans: Array) -> t
     return -1, 0, 0
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _bound(
     own: Array,
     own_weight: Array,
@@ -119,24 +120,24 @@ def _bound(
     return low, high
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _same_rotations(gates: Arrays) -> Array:
     """For each gate, the first with the same terms in any order. Only the constant may differ."""
     start, wire, weight, offset = gates
     size = 2
     while size < 2 * len(offset):
         size *= 2
-    table, digests = np.zeros(size, np.int32), np.zeros(len(offset), np.uint64)
-    first = np.zeros(len(offset), np.int32)
+    table, digests = np.zeros(size, np.int32), np.empty(len(offset), np.int64)
+    first = np.empty(len(offset), np.int64)
     for gate in range(len(offset)):
         digest = np.uint64(0)
         for term in range(start[gate], start[gate + 1]):
             mixed = np.uint64(wire[term] + 1) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93)
             digest += (mixed ^ mixed >> np.uint64(32)) * np.uint64(np.int64(weight[term]))
-        digests[gate] = digest
+        digests[gate] = np.int64(digest)
         place = np.int64(digest >> np.uint64(20)) & (size - 1)
-        while table[place] and digests[table[place] - 1] != digest:
+        while table[place] and digests[table[place] - 1] != digests[gate]:
             place = (place + 1) & (size - 1)
         if not table[place]:
             table[place] = gate + 1
@@ -144,23 +145,25 @@ def _same_rotations(gates: Arrays) -> Array:
     return first
 
 
-@njit(cache=True, nogil=True)
+@entry
 def bound_norms(
-    gates: Arrays, outputs: Arrays, wires: Arrays, covariance: Array, input_norm: float, correlated: bool
+    gates: Arrays,
+    outputs: Arrays,
+    wires: Arrays,
+    covariance: Array,
+    input_norm: float,
+    correlated: bool,
+    longest: int,
 ) -> Array:
     """The norm of each gate's sum, then of each output's. Taps of one rotation add before they square."""
     driver, taps, _ = wires
     count, slots, gate_offset = len(gates[3]), taps.shape[1], gates[3]
     inputs = len(driver) - len(taps)
     first = _same_rotations(gates)
-    norms = np.zeros(count + len(outputs[3]), np.float64)
+    norms = np.empty(count + len(outputs[3]), np.float64)
     # A source of noise is an input or a rotation. `seat` is its place, plus one, in the current row.
     seat = np.zeros(inputs + count, np.int32)
-    longest = 1
-    for start in (gates[0], outputs[0]):
-        for row in range(len(start) - 1):
-            longest = max(longest, start[row + 1] - start[row])
-    sources, totals = np.zeros(longest, np.int64), np.zeros((longest, slots), np.int64)
+    sources, totals = np.empty(longest, np.int64), np.zeros((longest, slots), np.int64)
     for row in range(len(norms)):
         start, wire, weight, _ = gates if row < count else outputs
         at = row if row < count else row - count

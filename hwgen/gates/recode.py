@@ -8,6 +8,12 @@ Digits = tuple[tuple[int, int], ...]
 _WIDEST_WINDOW = 8
 
 
+def centred(value: int, width: int) -> int:
+    """The integer nearest to zero that equals it modulo 2^width."""
+    half = 1 << (width - 1)
+    return (value + half) % (2 * half) - half
+
+
 @functools.lru_cache(maxsize=1 << 16)
 def digits(factor: int, window: int = 2) -> Digits:
     """The fewest odd digits below 2^(window - 1) in size. The default gives canonical signed digits."""
@@ -16,8 +22,7 @@ def digits(factor: int, window: int = 2) -> Digits:
         zeros = (factor & -factor).bit_length() - 1
         factor >>= zeros
         shift += zeros
-        half = 1 << (window - 1)
-        digit = (factor + half) % (2 * half) - half
+        digit = centred(factor, window)
         found.append((digit, shift))
         factor -= digit
     return tuple(found)

@@ -1,12 +1,12 @@
 """Copies a kernel, a small netlist, into the store."""
 
 import numpy as np
-from numba import njit
 
-from hwgen.gates.store import Array, Store, load, read_table, rotate, step
+from hwgen.gates.compiled import Array, entry
+from hwgen.gates.store import Store, load, read_table, rotate, step
 
 
-@njit(cache=True, nogil=True)
+@entry
 def stamp(s: Store, rows: tuple[Array, ...], first_wire: Array, tables: Array, wires: Array) -> Array:
     """Adds a kernel, and gives its outputs' literals, or nothing if its inputs are too noisy.
 
@@ -15,9 +15,9 @@ def stamp(s: Store, rows: tuple[Array, ...], first_wire: Array, tables: Array, w
     """
     start, wire, weight, offset = rows
     gates, inputs, mask = len(first_wire) - 1, len(wires) - len(tables), 2 * s.slots - 1
-    outputs = np.zeros(len(offset) - gates, np.int64)
-    literals = np.zeros(len(wire) + 1, np.int64)
-    weights = np.zeros(len(wire) + 1, np.int64)
+    outputs = np.empty(len(offset) - gates, np.int64)
+    literals = np.empty(len(wire) + 1, np.int64)
+    weights = np.empty(len(wire) + 1, np.int64)
     # A wire whose gate reads only constants is the literal 0, plus its value here.
     fixed = np.zeros(len(wires), np.int64)
     for row in range(len(offset)):

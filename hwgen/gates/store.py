@@ -10,11 +10,11 @@ a linear step, a sum that needs no rotation; `load` writes it out in the sums th
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.experimental import structref
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from hwgen.gates.compiled import Array, entry, inner
+
 Store = Any
 
 NO_GATE = -1
@@ -62,45 +62,48 @@ STORE = _StoreType(
 _new: Any = structref.new
 
 
-@njit(cache=True, nogil=True)
 def create(inputs: int, slots: int, budget: float, input_norm: float, covariance: Array) -> Store:
+    room = inputs + 256
+    wires = np.zeros((room, 4), np.int32)
+    wires[:, GATE] = NO_GATE
+    norm = np.full(room, input_norm, np.float64)
+    norm[0] = 0
+    tables = np.zeros((256, 6), np.int32), wires, np.zeros((room, slots), np.int8), norm
+    terms = np.zeros(LONGEST_SUM, np.int32), np.zeros(LONGEST_SUM, np.int8), np.zeros(1024, np.int32)
+    buffers = tuple(np.zeros(LONGEST_SUM, np.int64) for _ in range(4))
+    return _assemble(inputs, slots, float(budget), np.array(covariance), tables, terms, buffers)
+
+
+@entry
+def _assemble(
+    inputs: int, slots: int, budget: float, covariance: Array, tables: Any, terms: Any, buffers: Any
+) -> Store:
     s = _new(STORE)
     s.slots, s.budget, s.covariance = slots, budget, covariance
     s.rows = s.rotations = s.source = 0
     s.wire_count = inputs + 1
-    s.gates = np.zeros((256, 6), np.int32)
-    s.wires = np.zeros((inputs + 256, 4), np.int32)
-    s.taps = np.zeros((inputs + 256, slots), np.int8)
-    s.norm = np.zeros(inputs + 256, np.float64)
-    for wire in range(inputs + 1):
-        s.wires[wire, GATE] = NO_GATE
-        s.norm[wire] = input_norm if wire else 0.0
-    s.term_wire = np.zeros(LONGEST_SUM, np.int32)
-    s.term_weight = np.zeros(LONGEST_SUM, np.int8)
-    s.index = np.zeros(1024, np.int32)
-    s.key = np.zeros(LONGEST_SUM, np.int64)
-    s.weight = np.zeros(LONGEST_SUM, np.int64)
-    s.table = np.zeros(2 * slots, np.int64)
-    s.scratch = np.zeros(2 * slots, np.int64)
+    s.gates, s.wires, s.taps, s.norm = tables
+    s.term_wire, s.term_weight, s.index = terms
+    s.key, s.weight, s.table, s.scratch = buffers
     return s
 
 
-@njit(cache=True, nogil=True)
-def grown(array: Array) -> Array:
-    bigger = np.zeros((len(array) * 3 // 2, *array.shape[1:]), array.dtype)
-    old, new = array.reshape(-1), bigger.reshape(-1)
-    for i in range(len(old)):
-        new[i] = old[i]
+@inner
+def _grown(array: Array) -> Array:
+    """Twice as long. The new half is not written, so it takes no memory yet."""
+    bigger = np.empty((2 * len(array), *array.shape[1:]), array.dtype)
+    for i in range(array.size):
+        bigger.flat[i] = array.flat[i]
     return bigger
 
 
-@njit(cache=True, nogil=True)
+@inner
 def level(s: Store, literal: int) -> int:
     gate = s.wires[literal >> 1, GATE]
     return 0 if gate == NO_GATE else s.gates[gate, LEVEL]
 
 
-@njit(cache=True, nogil=True)
+@inner
 def load(s: Store, literals: Array, weights: Array, count: int) -> float:
     """Makes this the current sum, and gives its norm."""
     wires, gates, keys, merged = s.wires, s.gates, s.key, s.weight
@@ -144,7 +147,13 @@ def load(s: Store, literals: Array, weights: Array, count: int) -> float:
     return _loaded_norm(s)
 
 
-@njit(cache=True, nogil=True)
+@inner
+def load_one(s: Store, literal: int) -> float:
+    s.table[0], s.scratch[0] = literal, 1
+    return load(s, s.table, s.scratch, np.int64(1))
+
+
+@inner
 def _loaded_norm(s: Store) -> float:
     keys, weights, taps, total_taps, norms = s.key, s.weight, s.taps, s.scratch, s.norm
     norm, first = 0.0, 0
@@ -164,7 +173,7 @@ def _loaded_norm(s: Store) -> float:
     return norm
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _tap_norm(covariance: Array, taps: Array) -> float:
     norm = 0.0
     for i in range(len(covariance)):
@@ -174,31 +183,31 @@ def _tap_norm(covariance: Array, taps: Array) -> float:
     return norm
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _append_row(s: Store, span: int) -> int:
     row, start = s.rows, s.gates[s.rows, START]
     if row + 2 > len(s.gates):
-        s.gates = grown(s.gates)
+        s.gates = _grown(s.gates)
     while start + s.size > len(s.term_wire):
-        s.term_wire, s.term_weight = grown(s.term_wire), grown(s.term_weight)
+        s.term_wire, s.term_weight = _grown(s.term_wire), _grown(s.term_weight)
     gates, keys, weights, term_wire, term_weight = s.gates, s.key, s.weight, s.term_wire, s.term_weight
     deepest = 0
     for i in range(s.size):
         term_wire[start + i], term_weight[start + i] = keys[i] & 0xFFFFFFFF, weights[i]
-        if keys[i] >> 32:
-            deepest = max(deepest, gates[(keys[i] >> 32) - 1, LEVEL])
+        if keys[i] >> 32 and gates[(keys[i] >> 32) - 1, LEVEL] > deepest:
+            deepest = gates[(keys[i] >> 32) - 1, LEVEL]
     gates[row, OFFSET], gates[row, SPAN], gates[row, SOURCE] = s.offset & (2 * s.slots - 1), span, s.source
     gates[row, LEVEL] = deepest + (span != LINEAR)
-    gates[row + 1, START] = start + s.size
+    gates[row, LAST_WIRE], gates[row + 1, START] = 0, start + s.size
     s.rows += 1
     return row
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _append_wire(s: Store, row: int, norm: float, loose: int) -> int:
     wire = s.wire_count
     if wire == len(s.wires):
-        s.wires, s.taps, s.norm = grown(s.wires), grown(s.taps), grown(s.norm)
+        s.wires, s.taps, s.norm = _grown(s.wires), _grown(s.taps), _grown(s.norm)
     wires, gates = s.wires, s.gates
     wires[wire, GATE], wires[wire, SIBLING], wires[wire, LOOSE] = row, gates[row, LAST_WIRE], loose
     gates[row, LAST_WIRE] = wire
@@ -207,15 +216,13 @@ def _append_wire(s: Store, row: int, norm: float, loose: int) -> int:
     return wire
 
 
-@njit(cache=True, nogil=True)
+@inner
 def _intern(gates: Array, term_wire: Array, term_weight: Array, index: Array, row: int) -> int:
     """The first row with these terms, up to sign. `index` is a hash table of rows, plus one."""
     start, size = gates[row, START], gates[row + 1, START] - gates[row, START]
-    digest = 0
+    digest, flip = 0, 1 if term_weight[start] > 0 else -1
     for term in range(start, start + size):
-        digest = (
-            digest + term_wire[term] * 64 + term_weight[term] * np.sign(term_weight[start])
-        ) * 0x2545F491
+        digest = (digest + term_wire[term] * 64 + term_weight[term] * flip) * 0x2545F491
         digest = (digest ^ digest >> 29) & 0xFFFFFFFF
     while True:
         digest &= len(index) - 1
@@ -225,7 +232,7 @@ def _intern(gates: Array, term_wire: Array, term_weight: Array, index: Array, ro
             return row
         there = gates[other, START]
         same = gates[other + 1, START] - there == size
-        sign = np.sign(term_weight[start]) * np.sign(term_weight[there])
+        sign = flip if term_weight[there] > 0 else -flip
         for i in range(size if same else 0):
             same &= term_wire[there + i] == term_wire[start + i]
             same &= term_weight[there + i] == sign * term_weight[start + i]
@@ -234,14 +241,16 @@ def _intern(gates: Array, term_wire: Array, term_weight: Array, index: Array, ro
         digest += 1
 
 
-@njit(cache=True, nogil=True)
+@inner
 def rotate(s: Store, span: int) -> None:
     """Finds or adds the gate for the loaded sum, which lies in [0, span). A span of 0 claims nothing."""
     s.gate, s.sign, s.shift = NO_GATE, 1, s.offset
     if s.size == 0:
         return
     if 2 * s.rows > len(s.index):
-        s.index = np.zeros(2 * len(s.index), np.int32)
+        s.index = index = _grown(s.index)
+        for i in range(len(index)):
+            index[i] = 0
         for row in range(s.rows):
             if s.gates[row, SPAN] != LINEAR:
                 _intern(s.gates, s.term_wire, s.term_weight, s.index, row)
@@ -252,12 +261,13 @@ def rotate(s: Store, span: int) -> None:
         s.rotations += 1
     else:
         s.rows -= 1
+        s.loose |= s.gates[s.gate, SPAN] == 0
     # The loaded sum is `sign` times the gate's, plus `shift`.
     s.sign = 1 if s.term_weight[s.gates[s.gate, START]] == s.weight[0] else -1
     s.shift = s.offset - s.sign * s.gates[s.gate, OFFSET]
 
 
-@njit(cache=True, nogil=True)
+@inner
 def read_table(s: Store) -> int:
     """The literal for `table` of the rotated sum. Entries p apart must all have the same total."""
     p, table, wanted, wires, taps = s.slots, s.table, s.scratch, s.wires, s.taps
@@ -288,7 +298,7 @@ def read_table(s: Store) -> int:
     return 2 * wire
 
 
-@njit(cache=True, nogil=True)
+@inner
 def read(s: Store, first: int, truth: int) -> int:
     """The literal that is bit i of `truth` when the rotated sum is `first + i`, for i from 0 to p.
 
@@ -302,23 +312,21 @@ def read(s: Store, first: int, truth: int) -> int:
     return read_table(s)
 
 
-@njit(cache=True, nogil=True)
+@inner
 def at_least(s: Store, threshold: int) -> int:
     """Whether the rotated sum reaches `threshold`. Right for p values on either side of it."""
     return read(s, threshold - 1, np.int64(-2))
 
 
-@njit(cache=True, nogil=True)
+@entry
 def refresh(s: Store, literal: int) -> int:
     """The same bit with the noise of one tap, which no earlier wire shares."""
-    term = np.ones(2, np.int64)
-    term[0] = literal
-    load(s, term, term[1:], np.int64(1))
+    load_one(s, literal)
     rotate(s, np.int64(2))
     return at_least(s, np.int64(1))
 
 
-@njit(cache=True, nogil=True)
+@inner
 def step(s: Store, norm: float) -> int:
     """The loaded sum, which holds a bit and has this norm, as a literal. A long one is refreshed."""
     offset = s.offset & (2 * s.slots - 1)
@@ -326,15 +334,11 @@ def step(s: Store, norm: float) -> int:
         return offset
     if s.size == 1 and offset < 2 and s.weight[0] == 1 - 2 * offset:
         return 2 * (s.key[0] & 0xFFFFFFFF) + offset
-    for i in range(s.size):
-        if s.key[i] >> 32:
-            # That these wires add up to a bit is beyond bounds, so their gates claim nothing.
-            s.gates[(s.key[i] >> 32) - 1, SPAN] = 0
     literal = 2 * _append_wire(s, _append_row(s, np.int64(LINEAR)), norm, np.int64(1))
     return refresh(s, literal) if s.size > LONGEST_STEP else literal
 
 
-@njit(cache=True, nogil=True)
+@inner
 def load_within(s: Store, literals: Array, weights: Array, count: int, limit: float) -> float:
     """Loads the sum, after refreshing its noisiest terms in place until its norm is at most `limit`."""
     norm = load(s, literals, weights, count)

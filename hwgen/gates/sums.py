@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwgen.gates.bitwise import Pair, pairs
 from hwgen.gates.builder import FALSE, TRUE, Builder
 from hwgen.gates.heap import compress
+from hwgen.gates.products import Weights, partial_products
 from hwgen.gates.ranges import Range
-from hwgen.gates.recode import best_window, digits
+from hwgen.gates.recode import best_window, centred, digits
 
 
 class Number:
@@ -87,6 +87,15 @@ def fixed(value: int) -> Sum:
     return Sum((), value, Range(value, value))
 
 
+def multiply(a: Number, b: Number) -> Sum:
+    """Its range is what the numbers' bits allow."""
+    found = Range(a.offset, a.offset + a.mask).times(Range(b.offset, b.offset + b.mask))
+    for variable, other in ((a, b), (b, a)):
+        if not other.mask:
+            return Sum(((other.offset, variable),), 0, found)
+    return Sum(((1, Product(a, b)),), 0, found)
+
+
 class _Heap:
     """Bits and their columns, and a constant."""
 
@@ -118,17 +127,18 @@ def add_up(builder: Builder, total: Sum, width: int, skip: int = 0) -> list[int]
     """The sum's low `width` bits. Those below `skip` are left FALSE."""
     heap = _Heap()
     numbers, products = _flatten(total, heap, width)
-    _add_products(builder, heap, products, width)
-    _add_numbers(builder, heap, numbers, width)
+    weights, doubled = partial_products(builder, _pair_weights(products), width)
+    heap.constant = (heap.constant << doubled) + weights.pop(TRUE)
+    width += doubled
+    for literal, weight in weights.items():
+        heap.add_bit(literal, centred(weight, width))
+    _add_numbers(
+        builder, heap, {n: centred(factor << doubled, width) for n, factor in numbers.items()}, width
+    )
     bits = [FALSE] * width
-    for literal, place in heap.compress(builder, width, skip, 2):
+    for literal, place in heap.compress(builder, width, skip + doubled, 2):
         bits[place] = literal
-    return bits
-
-
-def _centred(factor: int, width: int) -> int:
-    half = 1 << (width - 1)
-    return (factor + half) % (2 * half) - half
+    return bits[doubled:]
 
 
 def _flatten(total: Sum, heap: _Heap, width: int) -> tuple[dict[Number, int], dict[Product, int]]:
@@ -144,30 +154,25 @@ def _flatten(total: Sum, heap: _Heap, width: int) -> tuple[dict[Number, int], di
             elif isinstance(term, Product):
                 products[term] = products.get(term, 0) + outer * own
             else:
-                pending.append((_centred(outer * own, width), term))
+                pending.append((centred(outer * own, width), term))
     return numbers, products
 
 
-def _add_products(builder: Builder, heap: _Heap, products: dict[Product, int], width: int) -> None:
-    weights: dict[tuple[int, int], int] = {}
-    for (left, right), factor in products.items():
-        rights = right.weights()
-        for x, first in left.weights():
-            for y, second in rights:
+def _pair_weights(products: dict[Product, int]) -> Weights:
+    weights: Weights = {}
+    for product, factor in products.items():
+        # A rotation takes one bit of the first and several of the second.
+        shorter, longer = sorted((number.weights() for number in product), key=len)
+        for x, first in shorter:
+            for y, second in longer:
                 # A square has each partial product twice.
                 key = (y, x) if (y, x) in weights else (x, y)
                 weights[key] = weights.get(key, 0) + factor * first * second
-    wanted = {Pair(*key): centred for key, weight in weights.items() if (centred := _centred(weight, width))}
-    for literal, weight in zip(pairs(builder, list(wanted), reused=True), wanted.values(), strict=True):
-        if literal > TRUE:
-            heap.add_bit(literal, weight)
-        else:
-            heap.constant += literal * weight
+    return weights
 
 
-def _add_numbers(builder: Builder, heap: _Heap, numbers: dict[Number, int], width: int) -> None:
+def _add_numbers(builder: Builder, heap: _Heap, factors: dict[Number, int], width: int) -> None:
     """Numbers whose factors share a digit are added first, and their sum is multiplied by it."""
-    factors = {number: _centred(factor, width) for number, factor in numbers.items()}
     window = best_window(tuple((factor, number.mask.bit_count()) for number, factor in factors.items()))
     shared = {1: heap}
     for number, factor in factors.items():

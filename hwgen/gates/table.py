@@ -32,7 +32,7 @@ def look_up(builder: Builder, index: Sequence[int], entries: Sequence[int | None
     size -= not negating
     low = variables[:size]
     if sum(builder.norm(bit) * 4**i for i, bit in enumerate(low)) > builder.params.max_norm - 2.5 * 4**size:
-        low = [builder.quiet(bit) for bit in low]
+        low = [builder.within(bit, 1) for bit in low]
     cells: list[list[Terms]] = [[] for _ in range(width)]
     for cell, selector in enumerate(_decode(builder, variables[size:])):
         part = rows[cell << size : (cell + 1) << size]
