@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from operator import ge, mul
 from typing import NamedTuple
 
 from hwgen.dataflow.builder import Builder, Word
@@ -66,18 +67,17 @@ def _selectors(state: State, view: View, indices: Sequence[Word], when: Word) ->
 
 def _address(view: View, indices: Sequence[Word]) -> int | None:
     """Where constant indices that are in bounds point."""
-    address = view.offset
-    for index, size, stride in zip(indices, view.shape, view.strides, strict=False):
-        if not 0 <= index < size:
-            return None
-        address += index * stride
-    return address
+    _, offset, shape, strides = view
+    if indices and (min(indices) < 0 or any(map(ge, indices, shape))):
+        return None
+    return sum(map(mul, indices, strides), offset)
 
 
 def load(state: State, memref: Memref, *indices: Word) -> Word:
     if type(memref) is View and (address := _address(memref, indices)) is not None:
-        use(state, memref.buffer, 1)
-        return memref.buffer.cells[address]
+        if (cells := memref.buffer.cells)[-1]:
+            use(state, memref.buffer, 1)
+        return cells[address]
     found, width = [], 0
     for view, when in options(memref).items():
         use(state, view.buffer, when)

@@ -13,6 +13,8 @@ _SAMPLE = 100_000
 # A loop or recursion of unknown length may use this share of the iteration limit, or this many rounds.
 OPEN_ENDED_SHARE = 500
 OPEN_ENDED_ROUNDS = 256
+# The range analysis of a round that a secret decides takes as long as this many iterations.
+_SECRET_ROUND = 20
 
 
 class Budget:
@@ -52,15 +54,15 @@ class Budget:
         finally:
             self.scale = outer
 
-    def open_ended(self) -> Callable[[], bool]:
-        """A function to call in each round, which says whether another is allowed."""
+    def open_ended(self) -> Callable[[bool], bool]:
+        """A function to call in each round, told if a secret decides it; it says whether to go on."""
         nodes, rounds = self._builder.nodes, 0
         end = self._spent + len(nodes) + self.limits.iterations // OPEN_ENDED_SHARE
 
-        def may_go_on() -> bool:
+        def may_go_on(secret: bool) -> bool:
             nonlocal rounds
             rounds += 1
-            self.spend(1, "this loop")
+            self.spend(_SECRET_ROUND if secret else 1, "this loop")
             return rounds <= OPEN_ENDED_ROUNDS or self._spent + len(nodes) <= end
 
         return may_go_on

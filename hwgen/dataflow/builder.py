@@ -30,6 +30,9 @@ _ZERO_ABSORBS = {Op.MUL, Op.AND, Op.MINU}
 _ONE_IS_NEUTRAL = {Op.MUL, Op.DIVU, Op.DIVS}
 _IDEMPOTENT = {Op.AND, Op.OR, Op.MINU, Op.MINS, Op.MAXU, Op.MAXS}
 _CANCELLING = {Op.SUB, Op.XOR}
+_ARITHMETIC = {Op.ADD, Op.MUL}
+# Looking up an enumeration's member is slow, and these two are needed for every node.
+_CONST, _SUB = Op.CONST, Op.SUB
 _EXTENSIONS = {Op.ZEXT, Op.SEXT}
 _EXTREMES = {Op.LTU: (Op.MINU, Op.MAXU), Op.LTS: (Op.MINS, Op.MAXS)}
 
@@ -54,7 +57,7 @@ class Builder:
         return node
 
     def _node(self, word: Word, width: int) -> int:
-        return ~word if word < 0 else self._intern((Op.CONST, width, (), word))
+        return ~word if word < 0 else self._intern((_CONST, width, (), word))
 
     def definition(self, word: Word) -> tuple[Op, int, list[Word]]:
         """The operation that made a word, its first operand's width, and its operands."""
@@ -86,9 +89,9 @@ class Builder:
         if b < 0:
             if a == b and (op in _IDEMPOTENT or op in _CANCELLING):
                 return a if op in _IDEMPOTENT else 0
-            if op is Op.SUB and (made := self.definition(a))[0] is Op.ADD and b in made[2]:
+            if op is _SUB and (made := self.definition(a))[0] is Op.ADD and b in made[2]:
                 return made[2][made[2][0] == b]
-        elif op is Op.SUB and b:
+        elif op is _SUB and b:
             return self.binary(Op.ADD, width, a, (1 << width) - b)
         elif (simpler := self._with_constant(op, width, a, b)) is not None:
             return simpler
@@ -99,7 +102,7 @@ class Builder:
             return a if op in _ZERO_IS_NEUTRAL else 0
         if constant == 1 and op in _ONE_IS_NEUTRAL:
             return a
-        if op is Op.MUL or op is Op.ADD:
+        if op in _ARITHMETIC:
             return None
         ones = (1 << width) - 1
         if (op, constant) in (
@@ -185,4 +188,6 @@ class Builder:
                 graph.nodes.append(Node(op, width, tuple([renumbered[operand] for operand in args]), attr))
                 graph.node_source.append(self._node_source[node])
         graph.outputs = [renumbered[node] for node in roots]
+        # Closures keep the builder in a cycle, so its memory would otherwise wait for the collector.
+        self.nodes.clear()
         return graph

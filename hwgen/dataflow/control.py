@@ -106,7 +106,7 @@ def _while(site: Site) -> Action:
             if not (going := state.ranges.decide(going)):
                 return detour.finish(results, site.results)
             state.builder.source = site.operation.source
-            if not may_go_on():
+            if not may_go_on(going < 0):
                 if secret:
                     raise state.builder.error(_UNBOUNDED, _BOUND_IT)
                 raise state.builder.error(

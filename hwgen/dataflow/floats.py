@@ -66,10 +66,10 @@ class _Floats:
         return self.select(self.test(Op.FUNORDERED, a, b), self.nan, chosen)
 
     def compare(self, predicate: int, a: Word, b: Word) -> Word:
-        """By arith's numbering, in which predicate 15 - p is the negation of p."""
+        """By arith's numbering. Each predicate from 8 on is the negation of one below."""
         negation, either = self.builder.negation, self.builder.either
         if predicate >= 8:
-            return negation(self.compare(15 - predicate, a, b))
+            return negation(self.compare((6, 5, 4, 3, 2, 1, 7, 0)[predicate - 8], a, b))
         less, more, equal = self.test(Op.FLT, a, b), self.test(Op.FLT, b, a), self.test(Op.FEQ, a, b)
         unordered = self.test(Op.FUNORDERED, a, b)
         at_least, at_most, differs = (negation(either(bit, unordered)) for bit in (less, more, equal))

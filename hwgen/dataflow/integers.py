@@ -1,12 +1,15 @@
 """The integer operations of arith, math and index, as word operations."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from hwgen.dataflow.builder import Builder, Word
 from hwgen.dataflow.site import Action, Handlers, Site
 from hwgen.ir.words import Op
 
 HANDLERS = Handlers()
+
+# In a loop nest, an operation of one variable sees the same few words again and again.
+_remembered = lru_cache(maxsize=8192)
 
 
 def _named(table: dict[Op, str]) -> dict[str, Op]:
@@ -62,7 +65,8 @@ _PREDICATES = {
 
 @HANDLERS.of(" ".join(_PLAIN))
 def _plain(site: Site) -> Action:
-    return partial(site.builder.binary, _PLAIN[site.operation.name], site.result.width)
+    action = partial(site.builder.binary, _PLAIN[site.operation.name], site.result.width)
+    return _remembered(action) if site.has_constant_operand else action
 
 
 @HANDLERS.of(" ".join(_COUNTS))
@@ -74,7 +78,8 @@ def _count(site: Site) -> Action:
 
 @HANDLERS.of(" ".join(_RESIZES))
 def _resize(site: Site) -> Action:
-    return partial(site.builder.resize, _RESIZES[site.operation.name], site.operand.width, site.result.width)
+    op = _RESIZES[site.operation.name]
+    return _remembered(partial(site.builder.resize, op, site.operand.width, site.result.width))
 
 
 @HANDLERS.of("arith.cmpi index.cmp")

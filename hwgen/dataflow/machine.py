@@ -3,7 +3,7 @@
 Each operation is looked at once, and becomes a closure that a loop's rounds share.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -22,16 +22,16 @@ OPERATORS = frozenset([*_HANDLERS, *_CONSTANTS, *_SAME_BITS, "func.call", "memre
 
 
 def _getter(values: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
-    return (
-        itemgetter(*values)
-        if len(values) > 1
-        else itemgetter(slice(*values, values[0] + 1) if values else slice(0))
-    )
+    if len(values) > 1:
+        return itemgetter(*values)
+    return itemgetter(slice(values[0], values[0] + 1) if values else slice(0))
 
 
 class Machine:
-    def __init__(self, program: Program, state: State) -> None:
-        self._program, self._state = program, state
+    """`externals` give meaning to functions that are only declared. Each also takes the state."""
+
+    def __init__(self, program: Program, state: State, externals: Mapping[str, Action]) -> None:
+        self._program, self._state, self._externals = program, state, externals
         self._handlers: dict[str, Handler] = {
             **_HANDLERS,
             **dict.fromkeys(_SAME_BITS, _same_bits),
@@ -40,7 +40,7 @@ class Machine:
         }
         self._globals: dict[str, View] = {}
         self._calls: dict[str, int] = {}
-        self._stack: list[tuple[str, Callable[[], bool]]] = []
+        self._stack: list[tuple[str, Callable[[bool], bool]]] = []
         # A frame has a place for each value, holding the constants already, and a last one for no result.
         self._frames = {
             name: [None] * (len(function.types) + 1) for name, function in program.functions.items()
@@ -58,7 +58,7 @@ class Machine:
             )
         state.budget.expect(self._certain_calls(name), "this call")
         may_go_on = dict(self._stack).get(name) or state.budget.open_ended()
-        if not may_go_on():
+        if not may_go_on(False):
             raise state.builder.error(
                 "this recursion does not end within the limit", "raise it with --max-iterations"
             )
@@ -75,7 +75,7 @@ class Machine:
             self._calls[name] = 1
             operations = self._program.functions[name].body.operations
             callees = [op.attributes["callee"] for op in operations if op.name == "func.call"]
-            self._calls[name] += sum(map(self._certain_calls, callees))
+            self._calls[name] += sum(self._certain_calls(c) for c in callees if c not in self._externals)
         return self._calls[name]
 
     def _body(self, function: Function, constants: list[Any], block: Block | None) -> Body:
@@ -83,7 +83,10 @@ class Machine:
             return list
         state, builder, steps = self._state, self._state.builder, []
         for operation in block.operations:
-            site = Site(state, operation, function.types, partial(self._body, function, constants))
+            has_constant = any(constants[value] is not None for value in operation.operands)
+            site = Site(
+                state, operation, function.types, partial(self._body, function, constants), has_constant
+            )
             if operation.name in _CONSTANTS and site.results[0].shape is None:
                 value = operation.attributes.get("value")
                 constants[operation.results[0]] = value if isinstance(value, int) else 0
@@ -105,6 +108,8 @@ class Machine:
 
     def _call_site(self, site: Site) -> Action:
         name = site.attributes["callee"]
+        if name in self._externals:
+            return partial(self._externals[name], self._state)
         if name not in self._program.functions:
             raise site.builder.error(f"@{name} is declared but has no body", source=site.operation.source)
         return site.sequence(partial(self.call, name))

@@ -103,7 +103,7 @@ def contents(state: State, memref: Memref) -> dict[tuple[int, ...], list[Word]]:
     for view, when in options(memref).items():
         use(state, view.buffer, when)
         state.budget.spend(math.prod(view.shape) // CELLS_PER_ITERATION, "this copy")
-        words = [view.buffer.cells[address] for address in view.addresses()]
+        words = list(map(view.buffer.cells.__getitem__, view.addresses()))
         if view.shape in found:
             pairs = zip(words, found[view.shape], strict=True)
             words = [state.builder.select(view.buffer.width, when, new, old) for new, old in pairs]

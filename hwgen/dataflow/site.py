@@ -22,6 +22,7 @@ class Site:
     operation: Operation
     types: list[Type]
     body: Callable[[Block | None], Body]
+    has_constant_operand: bool
 
     @property
     def builder(self) -> Builder:

@@ -1,7 +1,10 @@
 """From a lowered program to its word graph: the ports, and one run between them."""
 
+import gc
 import math
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +13,7 @@ from numpy.typing import NDArray
 from hwgen.dataflow.builder import Word
 from hwgen.dataflow.machine import Machine
 from hwgen.dataflow.memory import allocate, contents
+from hwgen.dataflow.site import Action
 from hwgen.dataflow.state import State
 from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
@@ -19,10 +23,41 @@ from hwgen.tosa_to_arith.program import Program
 
 Bindings = Mapping[int, Callable[[Port], NDArray[Any]]]
 
+# Enough for regions and calls nested a thousand deep, and within an 8 MB stack.
+_FRAMES = 6_000
 
-def unroll(program: Program, bind: Bindings, debug_assertions: bool, limits: Limits) -> WordGraph:
-    entry, state = program.entry, State(program.sources, limits, debug_assertions)
-    machine = Machine(program, state)
+
+def unroll(
+    program: Program,
+    bind: Bindings,
+    debug_assertions: bool,
+    limits: Limits,
+    externals: Mapping[str, Action] | None = None,
+) -> WordGraph:
+    state = State(program.sources, limits, debug_assertions)
+    with _room_to_run():
+        try:
+            return _run(program, Machine(program, state, externals or {}), bind, state)
+        except RecursionError:
+            raise state.builder.error("calls and regions nest too deeply for Python's stack") from None
+
+
+@contextmanager
+def _room_to_run() -> Iterator[None]:
+    """The cycle collector would walk the growing graph over and over, and find nothing to free."""
+    collecting, frames = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(frames, _FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(frames)
+        if collecting:
+            gc.enable()
+
+
+def _run(program: Program, machine: Machine, bind: Bindings, state: State) -> WordGraph:
+    entry = program.entry
     state.builder.source = 0
     arguments = _arguments(program, bind, state)
     results = machine.call(entry.name, *arguments)

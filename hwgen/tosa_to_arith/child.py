@@ -20,12 +20,15 @@ class _Child:
     def __init__(self) -> None:
         self.parent = os.getpid()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        lifeline, self.lifeline = os.pipe()
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hwgen.tosa_to_arith.worker"],
+            [sys.executable, "-P", "-m", "hwgen.tosa_to_arith.worker", str(lifeline)],
+            pass_fds=[lifeline],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
         )
+        os.close(lifeline)
         atexit.register(self.stop)
 
     @property
@@ -38,6 +41,7 @@ class _Child:
             with suppress(BrokenPipeError):
                 self.process.__exit__(None, None, None)
             self.log.close()
+            os.close(self.lifeline)
         atexit.unregister(self.stop)
 
     def ask(self, file: str, job: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
@@ -69,11 +73,14 @@ def call(file: str, job: str, *arguments: Any) -> Any:
     global _child
     with _lock:
         if _child is None or not _child.usable:
+            if _child:
+                _child.stop()
             _child = _Child()
         try:
             kind, value = _child.ask(file, job, arguments)
         except BaseException:
             _child.stop()
+            _child = None
             raise
     if kind == "error":
         raise value

@@ -5,6 +5,7 @@ from typing import Any
 
 from hwgen.errors import HwgenError
 from hwgen.ir.words import Source
+from hwgen.tosa_to_arith.bufferize import reuse_buffers
 from hwgen.tosa_to_arith.elements import element_of, words_of
 from hwgen.tosa_to_arith.mlir import (
     MlirAttribute,
@@ -40,29 +41,32 @@ class _Reader:
         self._numbers: dict[MlirValue, int] = {}
         self.types: list[Type] = []
 
-    def operation(self, operation: MlirOperation) -> Operation:
-        source = self._sources.setdefault(source_of(operation.location, self._file), len(self._sources))
+    def operation(self, operation: MlirOperation, enclosing: int = 0) -> Operation:
+        # The bodies of named linalg operators have no location.
+        origin = source_of(operation.location, self._file)
+        source = self._sources.setdefault(origin, len(self._sources)) if origin.operator else enclosing
         try:
             operands = tuple(self._numbers[value] for value in operation.operands)
             plain = {name: _plain(value) for name, value in attributes(operation).items()}
             if operation.name == "memref.subview":
                 plain["kept"] = _kept_axes(operation, plain["static_sizes"])
-            regions = tuple(map(self._region, operation.regions))
+            regions = tuple(self._region(region, source) for region in operation.regions)
             return Operation(
                 operation.name, operands, self._define(operation.results), plain, regions, source
             )
         except HwgenError as error:
             raise (error if error.location else refusal(operation, error.message)) from None
 
-    def _region(self, region: Any) -> Block | None:
+    def _region(self, region: Any, source: int) -> Block | None:
         if len(region.blocks) > 1:
             raise HwgenError("unsupported branches: these blocks do not form structured control flow")
         if not len(region.blocks):
             return None
         arguments = self._define(region.blocks[0].arguments)
-        *body, last = [self.operation(op.operation) for op in region.blocks[0]]
+        *body, last = [self.operation(op.operation, source) for op in region.blocks[0]]
         # scf.reduce ends its block and also has regions that must run.
-        return Block(arguments, tuple([*body, last] if last.regions else body), last.operands)
+        block = Block(arguments, tuple([*body, last] if last.regions else body), last.operands)
+        return reuse_buffers(block, self.types)
 
     def _define(self, values: list[MlirValue]) -> range:
         first = len(self.types)

@@ -15,7 +15,10 @@ _passes: Any = importlib.import_module("torch_mlir.passmanager")
 _stablehlo: Any = importlib.import_module("torch_mlir._mlir_libs._stablehlo")
 _stablehlo.register_stablehlo_passes()
 
-MlirOperation = MlirType = MlirValue = MlirAttribute = Any
+MlirOperation = Any
+MlirType = Any
+MlirValue = Any
+MlirAttribute = Any
 
 _LONGEST_MESSAGE = 400
 
@@ -92,11 +95,12 @@ def _from_diagnostics(error: Any) -> HwgenError:
         message = f"unsupported operator {unknown[1] or unknown[2]}"
     elif missing := re.search(r"not found for custom op '(.*?)'", message):
         message = f"unsupported operator {missing[1]}"
-    elif message.startswith("failed to legalize operation") and operator:
+    elif message.startswith(("failed to legalize operation", "op was not bufferized")) and operator:
         message = f"unsupported operator {operator} with these types or attributes"
     return HwgenError(message[:_LONGEST_MESSAGE], location)
 
 
-def run_passes(module: MlirOperation, pipeline: str, announce: Callable[[str], None]) -> None:
-    announce(f"running {pipeline}")
+def run_passes(module: MlirOperation, pipeline: str, announce: Callable[[str], None] | None = None) -> None:
+    if announce:
+        announce(f"running {pipeline}")
     _passes.PassManager.parse(f"builtin.module({pipeline})").run(module)

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.words import Source
-from hwgen.tosa_to_arith import entry, secrets
+from hwgen.tosa_to_arith import entry, mend, secrets, stablehlo
+from hwgen.tosa_to_arith.bufferize import bufferize
 from hwgen.tosa_to_arith.mlir import (
     MlirOperation,
     defined_values,
@@ -27,28 +28,36 @@ from hwgen.tosa_to_arith.respell import PENDING, respell
 from hwgen.tosa_to_arith.upgrade import upgrade
 
 Announce = Callable[[str], None]
+Rewrite = Callable[[MlirOperation], None]
 # Each stage has the prefixes of the operators that call for it; `tensor.` stands for tensor values too.
-Stages = list[tuple[tuple[str, ...], str]]
+Stages = list[tuple[tuple[str, ...], str | Rewrite]]
 
 _TO_ARITH: Stages = [
     (("cf.br", "cf.cond_br", "cf.switch"), "lift-cf-to-scf"),
-    (("stablehlo.",), "stablehlo-convert-to-signless,stablehlo-legalize-to-linalg"),
+    (("stablehlo.while", "stablehlo.if", "stablehlo.case"), stablehlo.lower_control_flow),
+    (("stablehlo.",), "stablehlo-legalize-to-linalg"),
+    (("stablehlo.",), lambda module: _sweep(module, "stablehlo.")),
+    (("tosa.",), mend.keep_unsigned_meaning),
     (
         ("tosa.",),
-        "func.func(tosa-convert-integer-type-to-signless,tosa-infer-shapes{convert-function-boundaries=true},"
-        "tosa-optional-decompositions,tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg),"
+        "func.func(tosa-convert-integer-type-to-signless,tosa-infer-shapes{convert-function-boundaries=true})",
+    ),
+    (("tosa.transpose_conv2d", "tosa.resize"), mend.decompose),
+    (
+        ("tosa.",),
+        "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg),"
         "tosa-to-tensor,tosa-to-arith{include-apply-rescale=true}",
     ),
+    (("tosa.",), lambda module: _sweep(module, "tosa.")),
+    (("builtin.unrealized", "tensor.bitcast"), "stablehlo-convert-to-signless,reconcile-unrealized-casts"),
+    (("tensor.bitcast",), mend.bitcast_elementwise),
+    (("linalg.",), mend.start_from_infinity),
 ]
-_TO_MEMREF: Stages = [
-    (("tensor.",), "convert-elementwise-to-linalg"),
-    (
-        ("tensor.",),
-        "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
-        "function-boundary-type-conversion=identity-layout-map}",
-    ),
+_TO_MEMREF: Stages = [(("tensor.",), bufferize)]
+_PLAIN_AFFINE: Stages = [
+    (("affine.delinearize_index", "affine.linearize_index"), "affine-expand-index-ops"),
+    (("affine.",), "lower-affine"),
 ]
-_PLAIN_AFFINE: Stages = [(("affine.",), "affine-expand-index-ops,lower-affine")]
 _TIDY: Stages = [(("",), "canonicalize,cse")]
 
 FORMS: dict[str, Stages] = {
@@ -80,18 +89,25 @@ FORMS: dict[str, Stages] = {
 
 
 @contextmanager
-def lowered(request: Request, form: str, announce: Announce) -> Iterator[tuple[MlirOperation, Interface]]:
-    """The module that holds the entry and what it uses, in one of `FORMS`. It lives as long as the block."""
+def lowered(
+    request: Request, form: str, announce: Announce, rewrite: Rewrite | None = None
+) -> Iterator[tuple[MlirOperation, Interface]]:
+    """The module that holds the entry and what it uses, in one of `FORMS`. It lives as long as the block.
+
+    `rewrite` may replace the operators of an unregistered dialect.
+    """
     with new_context(), located(request.file, request.lines):
         text = respell(request.text, request.file, request.limits)
         announce("parsing")
         owner = ir.Module.parse(text)
-        module, interface = _prepare(owner.operation, request, announce)
-        _lower(module, form, announce)
+        module, interface = _prepare(owner.operation, request, announce, rewrite)
+        lower_to(module, form, announce)
         yield module, interface
 
 
-def _prepare(module: MlirOperation, request: Request, announce: Announce) -> tuple[MlirOperation, Interface]:
+def _prepare(
+    module: MlirOperation, request: Request, announce: Announce, rewrite: Rewrite | None
+) -> tuple[MlirOperation, Interface]:
     """Leaves verified TOSA 1.0, without secret types."""
     for operation in walk(module):
         place = source_of(operation.location, "").location if request.lines else Location("")
@@ -104,6 +120,8 @@ def _prepare(module: MlirOperation, request: Request, announce: Announce) -> tup
     _refuse_unknown(op for op in walk(module) if len(op.regions))
     run_passes(module, "symbol-dce", announce)
     upgrade(module)
+    if rewrite:
+        rewrite(module)
     _check_operations(module, request)
     with function.location:
         entry.specialise(function, interface)
@@ -129,13 +147,15 @@ def _check_operations(module: MlirOperation, request: Request) -> None:
                     raise refusal(operation, error.message, error.hint) from None
 
 
-def _lower(module: MlirOperation, form: str, announce: Announce) -> None:
+def lower_to(module: MlirOperation, form: str, announce: Announce) -> None:
     present = _names(module)
-    for prefixes, passes in FORMS[form]:
+    for prefixes, stage in FORMS[form]:
         if any(name.startswith(prefixes) for name in present):
-            run_passes(module, passes, announce)
-            if prefixes[0] in ("tosa.", "stablehlo."):
-                _sweep(module, prefixes[0])
+            if isinstance(stage, str):
+                run_passes(module, stage, announce)
+            else:
+                announce(f"lowering {prefixes[0].partition('.')[0]}")
+                stage(module)
             present = _names(module)
 
 

@@ -1,6 +1,17 @@
 """Takes HEIR's secret dialect out: what is computed under `secret.generic` is simply computed."""
 
-from hwgen.tosa_to_arith.mlir import MlirOperation, MlirType, children, defined_values, ir, refusal, walk
+from hwgen.tosa_to_arith.mlir import (
+    MlirOperation,
+    MlirType,
+    MlirValue,
+    children,
+    defined_values,
+    ir,
+    refusal,
+    walk,
+)
+
+OPERATORS = ("secret.generic", "secret.conceal", "secret.reveal")
 
 
 def is_secret(type_: MlirType) -> bool:
@@ -21,9 +32,7 @@ def unwrap(module: MlirOperation) -> None:
             old = operation.attributes["function_type"].value
             new = ir.FunctionType.get(list(map(revealed, old.inputs)), list(map(revealed, old.results)))
             operation.attributes["function_type"] = ir.TypeAttr.get(new)
-    for operation in [
-        op for op in operations if op.name in ("secret.generic", "secret.conceal", "secret.reveal")
-    ]:
+    for operation in [op for op in operations if op.name in OPERATORS]:
         if operation.name == "secret.generic":
             _inline(operation)
         else:
@@ -41,7 +50,7 @@ def _inline(generic: MlirOperation) -> None:
         operation.move_before(generic)
 
 
-def _forward(operation: MlirOperation, old: list, new: list) -> None:
+def _forward(operation: MlirOperation, old: list[MlirValue], new: list[MlirValue]) -> None:
     expected, found = (", ".join(str(value.type) for value in values) for values in (old, new))
     if expected != found:
         raise refusal(operation, f"{operation.name} passes ({found}) where ({expected}) is expected")

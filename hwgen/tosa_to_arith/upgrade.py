@@ -4,17 +4,15 @@ Before 1.0, shapes, zero points and scales were attributes, operands could diffe
 `fully_connected` existed. An operator's age shows in how many operands it has.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from hwgen.errors import HwgenError
-from hwgen.ir.words_eval import signed
-from hwgen.tosa_to_arith.elements import element_of, words_of
+from hwgen.tosa_to_arith import emit
+from hwgen.tosa_to_arith.elements import element_of
 from hwgen.tosa_to_arith.mlir import MlirOperation, MlirType, MlirValue, attributes, ir, refusal, walk
 from hwgen.tosa_to_arith.operators import BROADCASTING, RENAMED, TOSA
-from hwgen.tosa_to_arith.program import DYNAMIC
 from hwgen.tosa_to_arith.respell import PENDING
 
 _ARRAYS = ("pad", "stride", "dilation", "kernel", "out_pad")
@@ -34,59 +32,23 @@ class _Draft:
         return self.operands[operand].type.element_type
 
     def take(self, name: str) -> list[int]:
-        return _integers(self.attributes.pop(name))
+        return emit.integers(self.attributes.pop(name))
 
     def zero_point(self, element: MlirType, *names: str) -> MlirValue:
         old = self.attributes.get("quantization_info", {})
         found = [old[n] for n in names if n in old] + [
             self.attributes.pop(n) for n in names if n in self.attributes
         ]
-        return _constant([found[0].value if found else 0], element)
+        return emit.constant([found[0].value if found else 0], element)
 
     def create(self) -> MlirOperation:
         return ir.Operation.create(f"tosa.{self.name}", self.results, self.operands, self.attributes)
 
 
-def _integers(attribute: Any) -> list[int]:
-    if isinstance(attribute, ir.DenseIntElementsAttr):
-        width, words = element_of(attribute.type).width, words_of(attribute)
-        return [signed(word, width) for word in words] * (
-            math.prod(attribute.type.shape) // max(len(words), 1)
-        )
-    return [item if isinstance(item, int) else item.value for item in attribute]
-
-
-def _constant_operand(value: MlirValue) -> list[int]:
-    owner = getattr(value.owner, "operation", None)
-    if owner is None or owner.name not in ("tosa.const", "tosa.const_shape", "arith.constant"):
-        raise HwgenError("needs a constant where it has a computed value")
-    return _integers(owner.attributes["value" if owner.name == "arith.constant" else "values"])
-
-
-def _constant(numbers: Sequence[int], element: MlirType) -> MlirValue:
-    point = "." if element_of(element).kind == "float" else ""
-    values = ir.Attribute.parse(
-        f"dense<[{', '.join(f'{n}{point}' for n in numbers)}]> : tensor<{len(numbers)}x{element}>"
-    )
-    return ir.Operation.create("tosa.const", [values.type], [], {"values": values}).result
-
-
-def _shape(sizes: Sequence[int]) -> MlirValue:
-    listed = str([-1 if size == DYNAMIC else size for size in sizes]) if sizes else ""
-    values = ir.Attribute.parse(f"dense<{listed}> : tensor<{len(sizes)}xindex>")
-    type_ = ir.Type.parse(f"!tosa.shape<{len(sizes)}>")
-    return ir.Operation.create("tosa.const_shape", [type_], [], {"values": values}).result
-
-
-def _reshape(value: MlirValue, sizes: Sequence[int]) -> MlirValue:
-    type_ = ir.RankedTensorType.get(sizes, value.type.element_type)
-    return ir.Operation.create("tosa.reshape", [type_], [value, _shape(sizes)]).result
-
-
 def _shapes_from(*names: str) -> Callable[[_Draft], None]:
     def upgrade(draft: _Draft) -> None:
         if len(draft.operands) == 1:
-            draft.operands += [_shape(draft.take(name)) for name in names]
+            draft.operands += [emit.shape(draft.take(name)) for name in names]
 
     return upgrade
 
@@ -96,11 +58,11 @@ def _const(draft: _Draft) -> None:
         draft.attributes["values"] = draft.attributes.pop("value")
 
 
-def _reshape_operator(draft: _Draft) -> None:
+def _reshape(draft: _Draft) -> None:
     _shapes_from("new_shape")(draft)
     # Upstream divides by the product of the other sizes, and dies if that is 0.
     if getattr(draft.operands[1].owner, "name", "") == "tosa.const_shape":
-        sizes = _constant_operand(draft.operands[1])
+        sizes = emit.constant_operand(draft.operands[1])
         if 0 in sizes and -1 in sizes:
             raise HwgenError(f"cannot infer the -1 in shape {sizes}, as another size is 0")
 
@@ -108,21 +70,21 @@ def _reshape_operator(draft: _Draft) -> None:
 def _tile(draft: _Draft) -> None:
     _shapes_from("multiples")(draft)
     if isinstance(draft.operands[1].type, ir.RankedTensorType):
-        draft.operands[1] = _shape(_constant_operand(draft.operands[1]))
+        draft.operands[1] = emit.shape(emit.constant_operand(draft.operands[1]))
 
 
 def _transpose(draft: _Draft) -> None:
-    order = _constant_operand(draft.operands.pop()) if len(draft.operands) == 2 else draft.take("perms")
+    order = emit.constant_operand(draft.operands.pop()) if len(draft.operands) == 2 else draft.take("perms")
     draft.attributes["perms"] = ir.DenseI32ArrayAttr.get(order)
 
 
 def _pad(draft: _Draft) -> None:
     if isinstance(draft.operands[1].type, ir.RankedTensorType):
-        draft.operands[1] = _shape(_constant_operand(draft.operands[1]))
+        draft.operands[1] = emit.shape(emit.constant_operand(draft.operands[1]))
     if len(draft.operands) == 2:
         draft.operands.append(draft.zero_point(draft.element(0), "input_zp"))
     elif draft.operands[2].type.rank == 0:
-        draft.operands[2] = _reshape(draft.operands[2], [1])
+        draft.operands[2] = emit.reshape(draft.operands[2], [1])
 
 
 def _convolution(draft: _Draft) -> None:
@@ -163,7 +125,7 @@ def _average_pool(draft: _Draft) -> None:
 def _mul(draft: _Draft) -> None:
     if len(draft.operands) == 2:
         shift = draft.attributes.pop("shift", None)
-        draft.operands.append(_constant([0 if shift is None else shift.value], ir.Type.parse("i8")))
+        draft.operands.append(emit.constant([0 if shift is None else shift.value], ir.Type.parse("i8")))
 
 
 def _rounding(draft: _Draft) -> None:
@@ -176,8 +138,8 @@ def _rescale(draft: _Draft) -> None:
     _rounding(draft)
     if len(draft.operands) == 1:
         multiplier = ir.Type.parse("i32" if draft.attributes["scale32"].value else "i16")
-        draft.operands.append(_constant(draft.take("multiplier"), multiplier))
-        draft.operands.append(_constant(draft.take("shift"), ir.Type.parse("i8")))
+        draft.operands.append(emit.constant(draft.take("multiplier"), multiplier))
+        draft.operands.append(emit.constant(draft.take("shift"), ir.Type.parse("i8")))
     if len(draft.operands) == 3:
         _input_and_output_zero_points(draft)
     for name, type_ in (("input_unsigned", draft.element(0)), ("output_unsigned", draft.results[0])):
@@ -212,7 +174,7 @@ _UPGRADES: dict[str, Callable[[_Draft], None]] = {
     "negate": _negate,
     "pad": _pad,
     "rescale": _rescale,
-    "reshape": _reshape_operator,
+    "reshape": _reshape,
     "resize": _shapes_from("scale", "offset", "border"),
     "slice": _shapes_from("start", "size"),
     "tile": _tile,
@@ -226,14 +188,14 @@ def _equalise_ranks(draft: _Draft) -> None:
     rank = max((value.type.rank for value in ranked.values()), default=0)
     for index, value in ranked.items():
         if value.type.rank < rank:
-            draft.operands[index] = _reshape(value, [1] * (rank - value.type.rank) + value.type.shape)
+            draft.operands[index] = emit.reshape(value, [1] * (rank - value.type.rank) + value.type.shape)
 
 
 def _normalise_attributes(draft: _Draft) -> None:
     found = draft.attributes
     found.pop("quantization_info", None)
     for name in found.keys() & _ARRAYS:
-        found[name] = ir.DenseI64ArrayAttr.get(_integers(found[name]))
+        found[name] = ir.DenseI64ArrayAttr.get(emit.integers(found[name]))
     for name in found.keys() & _ENUMS.keys():
         if isinstance(found[name], ir.StringAttr):
             found[name] = ir.Attribute.parse(f"#tosa.{_ENUMS[name]}<{found[name].value}>")
@@ -245,11 +207,11 @@ def _fully_connected(draft: _Draft) -> list[MlirValue]:
     """As a 1x1 convolution, which is how TOSA 1.0 spells it."""
     batch, outputs = draft.operands[0].type.shape[0], draft.operands[1].type.shape[0]
     for index, value in enumerate(draft.operands[:2]):
-        draft.operands[index] = _reshape(value, [value.type.shape[0], 1, 1, value.type.shape[1]])
+        draft.operands[index] = emit.reshape(value, [value.type.shape[0], 1, 1, value.type.shape[1]])
     draft.name, result = "conv2d", draft.results[0]
     draft.results = [ir.RankedTensorType.get([batch, 1, 1, outputs], result.element_type)]
     draft.attributes |= {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1]}
-    operands = [*_finish(draft), _shape([batch, outputs])]
+    operands = [*_finish(draft), emit.shape([batch, outputs])]
     return list(ir.Operation.create("tosa.reshape", [result], operands).results)
 
 

@@ -1,0 +1,76 @@
+"""The corpus's programs, as word graphs."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hwgen.dataflow import load
+from hwgen.errors import HwgenError
+from hwgen.ir.words_eval import evaluate
+from hwgen.tosa_to_arith import lower
+from tests.dataflow.programs import compiled, words
+
+
+def programs(corpus, pattern):
+    found = [path for path in sorted(corpus.glob(pattern)) if not path.name.startswith("poly_")]
+    assert found
+    return found
+
+
+def assert_gives_its_vectors(corpus, path, graph, limit=None):
+    folder = corpus / "cases" if "spellings" in path.parts else path.parent
+    vectors = json.loads(Path(folder, path.name.split(".")[0] + ".json").read_text())["vectors"]
+    for vector in vectors[:limit]:
+        found = evaluate(graph, words(graph.signature.inputs, vector["inputs"]))
+        assert found == words(graph.signature.outputs, vector["outputs"]), path.name
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "cases/*.mlir",
+        "spellings/*/*.mlir",
+        "reported/*.mlir",
+        "benchmarks/*.mlir",
+        "models/hello*.mlir*",
+        "models/hello*.tflite",
+        pytest.param("models/micro_speech*.tflite", marks=pytest.mark.slow),
+        pytest.param("models/ad01*.mlir", marks=pytest.mark.slow),
+    ],
+)
+def test_vectors(corpus, pattern):
+    for path in programs(corpus, pattern):
+        graph = load(path)
+        assert_gives_its_vectors(corpus, path, graph, limit=2 if len(graph.nodes) > 10_000 else 40)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["arith", "affine"])
+@pytest.mark.parametrize("pattern", ["cases/*.mlir", "reported/*.mlir", "models/hello*.mlir"])
+def test_lowered_programs_compile_to_the_same(corpus, pattern, form):
+    for path in programs(corpus, pattern):
+        assert_gives_its_vectors(corpus, path, compiled(lower(path, form)), limit=4)
+
+
+def test_loops_stay_rolled(corpus):
+    assert len(lower(corpus / "reported" / "dense_tosa_legacy.mlir").splitlines()) < 200
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "reason"),
+    [
+        ("collapse_not_contiguous", 5, "not contiguous"),
+        ("index_past_the_end", 5, "index 4 is out of bounds"),
+        ("past_the_end_of_a_view", 5, "index 5 is out of bounds"),
+        ("reshape_zero_and_wildcard", 1, "cannot infer the -1"),
+        ("secret_while_unbounded", 5, "depends on secret data and has no bound"),
+        ("trillion_iterations", 2, "iterations, more than the limit"),
+        ("yield_type_mismatch", 11, "doesn't match the element type"),
+    ],
+)
+def test_refused(corpus, name, line, reason):
+    path = corpus / "refused" / f"{name}.mlir"
+    with pytest.raises(HwgenError, match=reason) as caught:
+        load(path)
+    assert (caught.value.location.file, caught.value.location.line) == (str(path), line)
