@@ -15,7 +15,10 @@ from hwgen.runtime.link_map import BAUD, MEMORY_WORD_BYTES
 DRAM_EFFICIENCY = 0.85
 DRAM_LATENCY = 36
 # The links, the ROM and the engine's read buffer.
-TOP_BRAMS = 7
+TOP_BRAMS = 9
+# The UART bridge drops a command after 100 ms, and its receiver needs a few samples of each bit.
+MIN_BAUD = 115_200
+MIN_CYCLES_A_BIT = 6
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,13 @@ class Board:
                 hint=f"it builds for {', '.join(CHIPS)}",
             )
         return CHIPS[device]
+
+    def require_baud(self, link_mhz: float) -> None:
+        most = int(link_mhz * 1e6 / MIN_CYCLES_A_BIT)
+        if not MIN_BAUD <= self.baud <= most:
+            raise HwgenError(
+                f"at {link_mhz:g} MHz the UART runs at {MIN_BAUD:,} to {most:,} baud, not {self.baud:,}"
+            )
 
     @property
     def resources(self) -> Resources:

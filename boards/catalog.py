@@ -72,9 +72,12 @@ def _check(board: Board) -> None:
             f"{board.name!r} cannot name a board, because it names the bitstream's folder",
             hint="use letters, digits, - and _, and a name other than client",
         )
+    if board.dram and not (0 < board.dram.megabytes <= 1024 and board.dram.megabytes.bit_count() == 1):
+        raise HwgenError("the DRAM's megabytes must be a power of two, up to 1024")
     platform = board.platform()
     if board.chip.family != "ecp5" and (board.dram or board.ethernet):
         raise HwgenError("DRAM and Ethernet need an ECP5")
+    board.require_baud(board.clock_mhz)
     if platform.default_clk is None:
         raise HwgenError("the platform has no default_clk")
     for resource, needed in [("uart", True), ("ddr3", board.dram), ("eth_rgmii", board.ethernet)]:

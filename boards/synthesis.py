@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -11,6 +12,8 @@ from hwgen import tools
 from hwgen.boards.chips import Area, Family
 
 TOP = "top"
+# What a routed connection between two LUTs takes. Yosys assumes under half, and so maps too deep.
+_WIRE_PICOSECONDS = 700
 
 # Each script stops before its `check` stage, whose `autoname` is slow and gives unreadable names.
 _SCRIPTS = {
@@ -65,28 +68,54 @@ def digest(*parts: object) -> str:
 
 
 def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True) -> Synthesised:
-    """`sources` maps the names of Verilog and RTLIL files to their text. The top module is `TOP`."""
+    """`sources` has `TOP`.il, and for each block that it instantiates a Verilog file of the block's name.
+
+    Each is mapped alone. ABC lets every path grow as slow as the slowest that it sees, so a block on a slow
+    clock would spoil the rest; and the blocks, which seldom change, stay in the cache.
+    """
     script = _SCRIPTS[family] + (" -dsp" if family == "ice40" and dsps else "")
-    steps = [
-        *(f"read_{'rtlil' if name.endswith('.il') else 'verilog'} {name}" for name in sorted(sources)),
-        f"{script} -top {TOP} -run :check",
-        "rename -wire -suffix _ff t:*FF*",
+
+    def mapped(name: str, text: str, before: list[str], after: list[str], parts: list[Path]) -> Path:
+        module, _, suffix = name.rpartition(".")
+        steps = [
+            *before,
+            f"read_{'rtlil' if suffix == 'il' else 'verilog'} {name}",
+            f"scratchpad -set abc9.W {_WIRE_PICOSECONDS}",
+            f"{script} -top {module} -run :check",
+            "rename -wire -suffix _ff t:*FF*",
+            *after,
+        ]
+
+        def make(folder: Path) -> None:
+            (folder / name).write_text(text, encoding="utf-8")
+            for part in parts:
+                shutil.copy(part, folder)
+            (folder / "yosys.log").write_text(tools.yosys(steps, folder), encoding="utf-8")
+
+        key = digest(text, steps, [part.parent.name for part in parts], version("pyosys"))
+        return tools.cached("netlists", key, make, keep=60)
+
+    blocks = []
+    for name in sorted(sources.keys() - {f"{TOP}.il"}):
+        module = name.removesuffix(".v")
+        write = [f"select {module}", f"write_rtlil -selected {module}.il"]
+        blocks.append(mapped(name, sources[name], [], write, []) / f"{module}.il")
+    link = [
+        *(f"read_rtlil -overwrite {block.name}" for block in blocks),
+        f"hierarchy -top {TOP}",
+        "flatten -noscopeinfo",
+        "opt_clean",
         "blackbox =A:whitebox",
         "tee -q -o cells.json stat -json",
         "write_json netlist.json",
     ]
-
-    def make(folder: Path) -> None:
-        for name, text in sources.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        (folder / "yosys.log").write_text(tools.yosys(steps, folder), encoding="utf-8")
-
-    folder = tools.cached("netlists", digest(dict(sources), steps, version("pyosys")), make, keep=40)
+    outlines = [f"read_rtlil -lib {block.name}" for block in blocks]
+    folder = mapped(f"{TOP}.il", sources[f"{TOP}.il"], outlines, link, blocks)
     cells = json.loads((folder / "cells.json").read_text(encoding="utf-8"))["design"]["num_cells_by_type"]
-    return Synthesised(folder / "netlist.json", _area(cells, family))
+    return Synthesised(folder / "netlist.json", count_cells(cells, family))
 
 
-def _area(cells: Mapping[str, int], family: Family) -> Area:
+def count_cells(cells: Mapping[str, int], family: Family) -> Area:
     totals = {"luts": 0, "flip_flops": 0, "dsps": 0, "brams": 0}
     for kind, count in cells.items():
         for prefix, (resource, each) in _CELLS[family].items():

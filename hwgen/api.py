@@ -2,7 +2,6 @@
 
 from hwgen.errors import HwgenError, MismatchError, MissingToolError, UsageError
 from hwgen.flow.asic import asic
-from hwgen.flow.board import selftest
 from hwgen.flow.client import decrypt, encrypt, keygen
 from hwgen.flow.compile import compile_program as compile
 from hwgen.flow.doctor import doctor
@@ -13,6 +12,7 @@ from hwgen.flow.ntt import generate_ntt as ntt
 from hwgen.flow.options import Options
 from hwgen.flow.results import Result
 from hwgen.flow.run import run
+from hwgen.flow.selftest import selftest
 from hwgen.flow.server import evaluate
 from hwgen.flow.synth import synth
 from hwgen.ir.limits import Limits

@@ -20,6 +20,7 @@ ROM_HEADER = struct.Struct("<4sHH")
 
 REGION_BYTES = 0x1_0000
 MEMORY_WORD_BYTES = 16
+MAX_WINDOW_BYTES = 1 << 18
 
 
 class Region(IntEnum):
@@ -28,6 +29,7 @@ class Region(IntEnum):
     CORE = 0x0002_0000
     DRAM_CONTROL = 0x0003_0000
     CHECKSUM = 0x0004_0000
+    NOTHING = 0x000F_0000
     MEMORY = 0x4000_0000
 
 
@@ -38,8 +40,10 @@ class Control(IntEnum):
     CORE_RESET = Region.CONTROL + 4
     # Set by the host once it has initialised the DRAM, so that the next connection keeps the keys.
     DRAM_READY = Region.CONTROL + 8
-    # Ethernet is deaf while this is 0.
     IP_ADDRESS = Region.CONTROL + 12
+    # All that Ethernet reaches, at its addresses from 0: so many bytes of the memory, from the start.
+    WINDOW_START = Region.CONTROL + 16
+    WINDOW_BYTES = Region.CONTROL + 20
 
 
 class Checksum(IntEnum):

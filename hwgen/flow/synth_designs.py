@@ -1,0 +1,143 @@
+"""What a build folder puts on a board, and which smaller design would fit where it does not."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Elaboratable
+
+from hwgen.arch import CycleModel, EngineSize, estimate_area, size_engine
+from hwgen.arch.field_tiles import DSP_SHAPES
+from hwgen.arch.ntt import NttSize, size_ntt
+from hwgen.arch.poly import AcceleratorSize
+from hwgen.boards import Area, Board
+from hwgen.boards.clocks import CoreClock
+from hwgen.boards.engine_top import EngineTop, Substitutes
+from hwgen.boards.stream_top import StreamTop
+from hwgen.errors import HwgenError
+from hwgen.flow.build import Build
+from hwgen.rtl.engine import Engine
+from hwgen.rtl.ntt import Accelerator, AxiStreamTop, NttCore
+from hwgen.tfhe import SECURE, Params, named
+
+_LARGER_BOARD = "no size of it fits this board; the largest built-in boards are ecpix5 and ulx3s"
+
+
+@dataclass(frozen=True)
+class Design:
+    """`least` is known without synthesis. `smaller` takes the area that proved too much, and gives a hint."""
+
+    title: str
+    top: Callable[[], Elaboratable]
+    least: Area
+    smaller: Callable[[Area], str]
+    report: dict[str, Any]
+
+
+def engine_design(
+    build: Build, board: Board, clock: CoreClock, multipliers: int | None, batch: int | None
+) -> Design:
+    params, resources = build.params, dataclasses.replace(board.resources, clock_mhz=clock.mhz)
+    if build.board == board.name and multipliers is None and batch is None:
+        size = build.size
+    else:
+        try:
+            size = size_engine(params, resources, multipliers or build.multipliers, batch)
+        except HwgenError as error:
+            raise HwgenError(error.message, hint=f"{error.hint}; {_other_params(board)}") from None
+    estimate = estimate_area(params, size)
+
+    def smaller(area: Area) -> str:
+        capacity = board.chip.capacity
+        share = min(1, usable(board).luts / max(1, area.luts), capacity.flip_flops / max(1, area.flip_flops))
+        dsps = min(resources.dsps, estimate.dsps + capacity.dsps - area.dsps)
+        brams = min(resources.brams, estimate.brams + capacity.brams - area.brams)
+        room = dataclasses.replace(resources, dsps=dsps, brams=brams)
+        try:
+            fitting = size_engine(params, room, max(1, int(estimate.multipliers * share)), size.batch)
+        except HwgenError:
+            return _other_params(board)
+        return f"--multipliers {fitting.multipliers(params)} --batch {fitting.batch} would fit"
+
+    report = {
+        "kind": "engine",
+        "params": params.name,
+        "insecure": params.insecure,
+        "multipliers": estimate.multipliers,
+        "engine": size.to_json(),
+        "modelled_gates_per_second": round(CycleModel(params, size, resources).gates_per_second(), 1),
+    }
+    return Design(
+        f"an engine of {estimate.multipliers} multipliers and a batch of {size.batch}",
+        lambda: engine_top(board, params, size, clock),
+        Area(0, 0, estimate.dsps, estimate.brams),
+        smaller,
+        report,
+    )
+
+
+def engine_top(
+    board: Board, params: Params, size: EngineSize, clock: CoreClock, substitutes: Substitutes | None = None
+) -> EngineTop:
+    identity = {"kind": "engine", "params": params.to_json(), "size": size.to_json()}
+    return EngineTop(board, Engine(params, size), identity, clock, substitutes)
+
+
+def _other_params(board: Board) -> str:
+    def fits(name: str) -> bool:
+        try:
+            return bool(size_engine(named(name), board.resources))
+        except HwgenError:
+            return False
+
+    names = [name for name in SECURE if fits(name)]
+    return f"{board.name} has the DSPs and RAMs for --params {' or '.join(names)}" if names else _LARGER_BOARD
+
+
+def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreClock, hurry: int = 1) -> Design:
+    """An NTT core is tiled afresh for the board's DSPs. An accelerator's instructions fix its size."""
+    if isinstance(size, NttSize):
+        size = core = _with_butterflies(size, size.butterflies, board, same_kind=True)
+        kind, component, flag = "ntt", NttCore, "`hwgen ntt --butterflies {0.butterflies}`"
+        identity: dict[str, Any] = {"core": core.to_json()}
+    else:
+        core, kind, component = size.core, "polynomial", Accelerator
+        flag = f"`hwgen compile --board {board.name} --multipliers {{1}}`"
+        identity = {"core": core.to_json(), "rows": size.slots}
+    has_dsps = board.chip.capacity.dsps > 0
+
+    def smaller(area: Area) -> str:
+        capacity = usable(board)
+        for butterflies in range(core.butterflies - 1, 0, -1):
+            other = _with_butterflies(core, butterflies, board, same_kind=False)
+            # Logic shrinks more slowly than the butterflies do, because the link and the control stay.
+            share = (butterflies + 1) / (core.butterflies + 1)
+            scaled = Area(
+                round(area.luts * share),
+                round(area.flip_flops * share),
+                area.dsps * other.dsps // core.dsps,
+                round(area.brams * max(share, other.ram_words / core.ram_words)),
+            )
+            if not scaled.excess(capacity):
+                return flag.format(other, butterflies + other.lanes) + " should fit"
+        return _LARGER_BOARD
+
+    return Design(
+        f"an NTT accelerator of {core.butterflies} butterflies",
+        lambda: StreamTop(board, AxiStreamTop(component(size)), {"kind": kind, **identity}, clock, hurry),  # pyright: ignore[reportArgumentType]
+        Area(0, 0, size.dsps * has_dsps, 0),
+        smaller,
+        {"kind": kind, "degree": core.degree, "modulus": core.modulus, "butterflies": core.butterflies},
+    )
+
+
+def _with_butterflies(size: NttSize, butterflies: int, board: Board, *, same_kind: bool) -> NttSize:
+    dsp, kind = DSP_SHAPES[board.chip.family], size.kind if same_kind else None
+    return size_ntt(size.degree, size.modulus, butterflies, dsp, kind, products=size.products, root=size.root)
+
+
+def usable(board: Board) -> Area:
+    """nextpnr does not finish routing a chip whose LUTs are nearly all taken."""
+    capacity = board.chip.capacity
+    return dataclasses.replace(capacity, luts=capacity.luts * 9 // 10)

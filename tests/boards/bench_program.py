@@ -1,0 +1,47 @@
+"""A real engine in its board top, under the host code that a real board gets."""
+
+import cocotb
+import numpy as np
+from cocotb.task import bridge
+
+from hwgen import tfhe
+from hwgen.flow.board import engine_driver
+from hwgen.flow.selftest import check_board
+from hwgen.runtime.link import EthernetLink
+from hwgen.runtime.link_engine import BoardTransport
+from hwgen.schedule.graph import plan
+from hwgen.schedule.image import assemble
+from hwgen.sim.board_pins import BOARD_ADDRESS, RgmiiSocket, power_up
+from tests.netlists import adder_chain
+from tests.sim.engine_oracle import expected_outputs
+
+PARAMS = tfhe.named("toy", 4)
+
+
+def add(link, ethernet):
+    secret, seeded = tfhe.keygen(PARAMS)
+    key, netlist = seeded.expand(), adder_chain(2)
+    transport = BoardTransport(link)
+    driver = engine_driver(transport, PARAMS)
+    transport.use_ethernet(ethernet)
+    driver.load_keys(key)
+
+    # A second connection finds the DRAM up and the keys there. It has only the UART.
+    transport = BoardTransport(link)
+    driver = engine_driver(transport, PARAMS)
+    driver.load_keys(key)
+    assert transport.bytes_sent == 0
+
+    inputs = tfhe.encrypt(secret, np.array([1, 0, 1, 0])).expand()[None]
+    image = assemble(netlist, plan(netlist, 1, driver.size.batch), PARAMS, driver.size)
+    outputs = driver.run(image, inputs).outputs
+    assert (outputs == expected_outputs(netlist, key, inputs)).all()
+    assert tfhe.decrypt(secret, outputs).tolist() == [[0, 1]]
+
+
+@cocotb.test(timeout_time=200, timeout_unit="ms")
+async def selftest_then_one_plus_one(dut):
+    link = await power_up(dut)
+    ethernet = EthernetLink(RgmiiSocket(dut), BOARD_ADDRESS)
+    await bridge(check_board)(link, ethernet)
+    await bridge(add)(link, ethernet)
