@@ -8,13 +8,13 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from hwgen.dataflow import control, floats, integers, views
+from hwgen.dataflow import buffers, control, floats, integers, views
 from hwgen.dataflow.memory import View, allocate
 from hwgen.dataflow.site import Action, Body, Handler, Site
 from hwgen.dataflow.state import State
 from hwgen.tosa_to_arith.program import Block, Function, Operation, Program
 
-_HANDLERS = integers.HANDLERS | floats.HANDLERS | views.HANDLERS | control.HANDLERS
+_HANDLERS = integers.HANDLERS | floats.HANDLERS | buffers.HANDLERS | views.HANDLERS | control.HANDLERS
 _CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.poison")
 _SAME_BITS = ("arith.bitcast", "builtin.unrealized_conversion_cast")
 
@@ -121,9 +121,7 @@ class Machine:
             attributes = self._program.globals[name].attributes
             if "initial_value" not in attributes:
                 raise site.builder.error(f"@{name} is declared but has no value")
-            view = allocate(
-                site.state, site.results[0].shape or (), site.result.width, attributes["initial_value"] or [0]
-            )
+            view = allocate(site.state, site.shape, site.result.width, attributes["initial_value"] or [0])
             view.buffer.constant = "constant" in attributes
             self._globals[name] = view
         return partial(self._globals.get, name)

@@ -49,6 +49,11 @@ class Site:
     def result(self) -> Element:
         return self.results[0].element
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The result's, as declared."""
+        return self.results[0].shape or ()
+
     def region(self, index: int) -> Body:
         return self.body(self.operation.regions[index])
 

@@ -6,40 +6,14 @@ from collections.abc import Sequence
 from hwgen.tosa_to_arith import emit
 from hwgen.tosa_to_arith.elements import element_of
 from hwgen.tosa_to_arith.mlir import MlirOperation, MlirValue, attributes, ir, refusal, source_of, walk
+from hwgen.tosa_to_arith.operators import SIGN_MATTERS
 
 _SEARCH_FROM_AN_EXTREME = ("tosa.reduce_max", "tosa.reduce_min", "tosa.max_pool2d", "tosa.argmax")
-_SIGN_MATTERS = frozenset(
-    f"tosa.{name}"
-    for name in (
-        *(
-            "abs",
-            "argmax",
-            "arithmetic_right_shift",
-            "avg_pool2d",
-            "clamp",
-            "conv2d",
-            "conv3d",
-            "depthwise_conv2d",
-        ),
-        *(
-            "greater",
-            "greater_equal",
-            "intdiv",
-            "matmul",
-            "max_pool2d",
-            "maximum",
-            "minimum",
-            "mul",
-            "negate",
-        ),
-        *("reduce_max", "reduce_min", "resize", "table", "transpose_conv2d"),
-    )
-)
 
 
 def keep_unsigned_meaning(module: MlirOperation) -> None:
     """Upstream is about to read unsigned types as signed. TOSA defines them only for `rescale`."""
-    for operation in [op for op in walk(module) if op.name == "tosa.cast" or op.name in _SIGN_MATTERS]:
+    for operation in [op for op in walk(module) if op.name.removeprefix("tosa.") in SIGN_MATTERS]:
         tensors = [v for v in (*operation.operands, *operation.results) if isinstance(v.type, ir.ShapedType)]
         if all(element_of(value.type).kind != "unsigned" for value in tensors):
             continue

@@ -31,6 +31,14 @@ def new_context() -> Any:
     return context
 
 
+def from_portable_artifact(data: bytes) -> Any:
+    """StableHLO's versioned bytecode, as a module of today's StableHLO."""
+    try:
+        return _stablehlo.deserialize_portable_artifact(ir.Context.current, data)
+    except ValueError as error:
+        raise HwgenError(f"cannot read this StableHLO artifact: {error}") from None
+
+
 def children(operation: MlirOperation) -> list[MlirOperation]:
     return [op.operation for region in operation.regions for block in region for op in block]
 

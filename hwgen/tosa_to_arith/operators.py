@@ -19,3 +19,9 @@ TOSA = BROADCASTING | _names(
     reduce_all reduce_any reduce_max reduce_min reduce_product reduce_sum rescale reshape resize reverse
     scatter slice table tile transpose transpose_conv2d while_loop"""
 )
+
+SIGN_MATTERS = _names(
+    """abs argmax arithmetic_right_shift avg_pool2d cast clamp conv2d conv3d depthwise_conv2d greater
+    greater_equal intdiv matmul max_pool2d maximum minimum mul negate reduce_max reduce_min resize table
+    transpose_conv2d"""
+)

@@ -12,6 +12,7 @@ from hwgen.tosa_to_arith.tokens import Tokens
 
 PENDING = "pending."
 _LEFT_TO_MLIR = {"tosa.cond_if", "tosa.while_loop", "tosa.yield"}
+_RENAMED = {"arith.maxf": "arith.maximumf", "arith.minf": "arith.minimumf"}
 _BLOB_ALIGNMENT_DIGITS = 8
 
 
@@ -29,6 +30,10 @@ def respell(text: str, file: str, limits: Limits) -> str:
                 tokens.replace(index + 2, index + 3, ": tensor<i1> ->")
             elif name.startswith("tosa.") and name not in _LEFT_TO_MLIR:
                 _tosa(tokens, index)
+        elif word in _RENAMED:
+            tokens.replace(index, index + 1, _RENAMED[word])
+        elif word in ("tensor.expand_shape", "memref.expand_shape"):
+            _add_output_shape(tokens, index)
     return tokens.result()
 
 
@@ -119,6 +124,15 @@ def _attribute(tokens: Tokens, name: int, start: int, stop: int) -> str:
     if re.fullmatch(r"[A-Z][A-Z_]+", value):
         value = f'"{value}"'
     return f"{tokens[name]} = {value}" if value else tokens[name]
+
+
+def _add_output_shape(tokens: Tokens, index: int) -> None:
+    """Before LLVM 19, only the result's type gave it."""
+    colon = tokens.after(index + 2)
+    if tokens[colon] == ":":
+        result = tokens.after_type(colon + 1) + 1
+        if sizes := re.match(r"(?:\d+x)+(?=[a-z])", tokens[result + 2]):
+            tokens.replace(colon, colon + 1, f"output_shape [{sizes[0][:-1].replace('x', ', ')}] :")
 
 
 def _secret_generic(tokens: Tokens, index: int) -> None:

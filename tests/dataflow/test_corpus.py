@@ -1,4 +1,4 @@
-"""The corpus's programs, as word graphs."""
+"""The corpus's programs, as word graphs and as netlists."""
 
 import json
 from pathlib import Path
@@ -18,9 +18,14 @@ def programs(corpus, pattern):
     return found
 
 
+def vectors_of(corpus, path):
+    return Path(
+        corpus / "cases" if "spellings" in path.parts else path.parent, path.name.split(".")[0] + ".json"
+    )
+
+
 def assert_gives_its_vectors(corpus, path, graph, limit=None):
-    folder = corpus / "cases" if "spellings" in path.parts else path.parent
-    vectors = json.loads(Path(folder, path.name.split(".")[0] + ".json").read_text())["vectors"]
+    vectors = json.loads(vectors_of(corpus, path).read_text())["vectors"]
     for vector in vectors[:limit]:
         found = evaluate(graph, words(graph.signature.inputs, vector["inputs"]))
         assert found == words(graph.signature.outputs, vector["outputs"]), path.name
@@ -35,14 +40,23 @@ def assert_gives_its_vectors(corpus, path, graph, limit=None):
         "benchmarks/*.mlir",
         "models/hello*.mlir*",
         "models/hello*.tflite",
-        pytest.param("models/micro_speech*.tflite", marks=pytest.mark.slow),
-        pytest.param("models/ad01*.mlir", marks=pytest.mark.slow),
     ],
 )
 def test_vectors(corpus, pattern):
     for path in programs(corpus, pattern):
         graph = load(path)
         assert_gives_its_vectors(corpus, path, graph, limit=2 if len(graph.nodes) > 10_000 else 40)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "pattern",
+    ["cases/*.mlir", "reported/dense_tosa_mixed.mlir", "reported/[ms]*.mlir", "models/[ma]*.tflite"],
+)
+def test_vectors_on_the_clear_backend(hwgen, corpus, pattern):
+    for path in programs(corpus, pattern):
+        status, _, errors = hwgen("run", path, "--inputs", vectors_of(corpus, path), "--backend", "clear")
+        assert status == 0, errors
 
 
 @pytest.mark.slow

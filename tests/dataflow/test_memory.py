@@ -162,6 +162,9 @@ CERTAIN = {
     "shape that its type says": f"""%d = memref.cast %m : memref<2x4xi8> to memref<?x4xi8>
         %w = memref.cast %d : memref<?x4xi8> to memref<3x4xi8> // here
         {_LOAD}""",
+    "size depends on secret data": f"""%n = arith.index_castui %s : i8 to index
+        %b = memref.alloc(%n, %n, %n) : memref<?x?x?xi8> // here
+        {_LOAD}""",
     "division by zero": "%z = arith.subi %s, %s : i8\n%v = arith.divui %s, %z : i8 // here",
     "assertion failed: never": f'%no = arith.constant false\ncf.assert %no, "never" // here\n{_LOAD}',
     "index 5 is out of bounds": """%t = tensor.splat %s : tensor<2xi8>

@@ -49,6 +49,18 @@ def test_bytecode(tmp_path):
         load(path)
 
 
+def test_stablehlo_portable_artifact(tmp_path):
+    text = """func.func @main(%x: tensor<2xi8>) -> tensor<2xi8> {
+      %y = stablehlo.negate %x : tensor<2xi8>
+      return %y : tensor<2xi8> }"""
+    script = """import sys; from torch_mlir import ir; from torch_mlir._mlir_libs import _stablehlo
+sys.stdout.buffer.write(_stablehlo.serialize_portable_artifact_str(sys.stdin.read(), "1.0.0"))"""
+    (tmp_path / "a.mlirbc").write_bytes(
+        subprocess.check_output([sys.executable, "-c", script], input=text.encode())
+    )
+    assert run(load(tmp_path / "a.mlirbc"), [1, -2]) == [[-1, 2]]
+
+
 @pytest.mark.parametrize(
     ("name", "data", "reason"),
     [
@@ -69,9 +81,9 @@ def test_unreadable_files(tmp_path, name, data, reason):
 
 
 def test_a_crash_in_mlir_is_an_error_and_the_next_program_compiles():
-    nested = "tuple<" * 200_000 + "i8" + ">" * 200_000
+    nested = "[" * 60_000
     with pytest.raises(HwgenError, match=r"program\.mlir: MLIR crashed while parsing"):
-        compiled(f"func.func private @f({nested})")
+        compiled(f"func.func private @f() attributes {{a = {nested}")
     assert_is_dense(compiled(DENSE))
 
 
@@ -80,17 +92,18 @@ def test_a_busy_child_ends_when_its_parent_is_killed():
 from {child.__package__} import Request, child, read_program
 read_program(Request("a", "func.func @main() {{ return }}"))
 print(child._child.process.pid, flush=True)
-long = Request("a", "func.func @main() {{" + "%a = arith.constant 1 : i8 " * 3_000_000)
-threading.Thread(target=read_program, args=[long]).start()
+long = Request("a", "func.func @main() {{" + "%a = arith.constant 1 : i8 " * 300_000)
 worker = psutil.Process(child._child.process.pid)
-while worker.memory_info().rss < 400e6: time.sleep(0.05)
+idle = worker.cpu_times().user
+threading.Thread(target=read_program, args=[long]).start()
+while worker.cpu_times().user < idle + 0.2: time.sleep(0.05)
 os._exit(0)"""
     pid = int(subprocess.check_output([sys.executable, "-c", script]))
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
         used = process.cpu_times().user
         while process.status() != psutil.STATUS_ZOMBIE:
-            assert process.cpu_times().user < used + 1
+            assert process.cpu_times().user < used + 0.5
             time.sleep(0.05)
 
 

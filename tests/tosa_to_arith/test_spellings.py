@@ -214,6 +214,14 @@ def test_unsigned_arithmetic_is_refused_and_not_read_as_signed():
     assert_refused(single("tosa.maximum %a, %b", "2xui8", "2xui8", "2xui8"), "not defined on unsigned types")
 
 
+def test_older_arith_and_tensor_operators():
+    graph = compiled("""func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2x1xf32> {
+      %m = arith.maxf %a, %b : tensor<2xf32>
+      %r = tensor.expand_shape %m [[0, 1]] : tensor<2xf32> into tensor<2x1xf32>
+      return %r : tensor<2x1xf32> }""")
+    assert run(graph, [1, 5], [2, 3]) == [[[2], [5]]]
+
+
 def test_four_bit_weights():
     operator = f"tosa.conv2d %a, %k, %b {{{_WINDOW}, dilation = [1, 1]}}"
     text = single(
