@@ -73,7 +73,8 @@ def _mapped(function: object, signature: Signature, noise: Noise, forms: Callabl
         container.write(folder / "kernel.bin", _STORED, *stored.store_netlist(netlist))
 
     norms = noise.covariance.tolist(), noise.budget, noise.inputs, noise.outputs
-    key = hashlib.sha256(repr((_mapper_version(), function, signature.inputs, norms)).encode()).hexdigest()
+    widths = [(port.element.width, port.size) for port in signature.inputs]
+    key = hashlib.sha256(repr((_mapper_version(), function, widths, norms)).encode()).hexdigest()
     with container.reading(cached("kernels", key, make, keep=_KEPT) / "kernel.bin", _STORED) as contents:
         return replace(stored.netlist_from(contents), signature=signature)
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from hwgen.errors import Location
-from hwgen.ir.netlist_eval import evaluate
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Node, Op, Source, WordGraph
 
@@ -26,16 +25,27 @@ def one_operation(op, width, operand_widths, attr=None, constant=None):
 
 
 def run_words(netlist, *operands):
-    """An array of words for each argument gives one for each result."""
-    columns = [
-        np.unpackbits(np.asarray(words, "<u8")[:, None].view(np.uint8), axis=1, bitorder="little")[
-            :, : port.bits
-        ]
+    """An array of words for each argument gives one for each result. Gates work on all vectors at once."""
+    slots, count = netlist.slots, len(operands[0])
+    wires = [
+        (np.asarray(words, np.uint64) >> bit & 1).astype(np.uint8)
         for words, port in zip(operands, netlist.signature.inputs, strict=True)
+        for bit in range(port.bits)
     ]
-    bits = evaluate(netlist, np.hstack(columns))
-    ends = np.cumsum([port.bits for port in netlist.signature.outputs])
+
+    def total(sums, row):
+        reads, weights, offset = sums.row(row)
+        terms = (wires[wire] * weight for wire, weight in zip(reads, weights.view(np.uint8), strict=True))
+        return sum(terms, np.full(count, offset % 256, np.uint8)) & 2 * slots - 1
+
+    taps_set = (np.arange(slots)[:, None] + np.arange(2 * slots)) % (2 * slots) < slots
+    tables = iter((netlist.taps @ taps_set + netlist.tap_offset[:, None]).astype(np.uint8))
+    for gate, driven in enumerate(np.diff(netlist.first_wire)):
+        sums = total(netlist.gates, gate).astype(np.intp)
+        wires += [next(tables).take(sums) for _ in range(driven)]
+    bits = [total(netlist.outputs, row) for row in range(len(netlist.outputs))]
+    assert max(bit.max() for bit in bits) <= 1
+    rows = iter(bits)
     return [
-        sum(part[:, i].astype(np.uint64) << np.uint64(i) for i in range(part.shape[1]))
-        for part in np.split(bits, ends, axis=1)[:-1]
+        sum(next(rows).astype(np.uint64) << i for i in range(port.bits)) for port in netlist.signature.outputs
     ]

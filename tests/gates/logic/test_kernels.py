@@ -6,7 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from hwgen.gates.logic import map_kernel
+from hwgen.gates import check
+from hwgen.gates.logic import kernels, map_kernel
 from hwgen.ir import words_eval
 from hwgen.ir.words import Node, Op
 from hwgen.tfhe import named
@@ -21,6 +22,7 @@ MODES = ["even", "away", "floor", "ceil", "trunc"]
 def assert_exact(graph, slots):
     """On every input there is."""
     netlist = map_kernel(graph, named(None, slots))
+    check(netlist, named(None, slots))
     vectors = list(itertools.product(*(range(1 << port.bits) for port in graph.signature.inputs)))
     results = np.transpose(run_words(netlist, *np.transpose(vectors)))
     expected = np.array([words_eval.evaluate(graph, vector) for vector in vectors], np.uint64)
@@ -36,7 +38,7 @@ def side_by_side(inputs, operations, constants=()):
     return graph_of(nodes + operations, list(range(len(nodes), len(nodes) + len(operations))))
 
 
-@pytest.mark.parametrize(("width", "slots"), [(1, 8), (2, 16), (3, 2), (4, 8), (5, 4)])
+@pytest.mark.parametrize(("width", "slots"), [(1, 8), (2, 16), (3, 8), (4, 2), (5, 4)])
 def test_integer_operations(width, slots):
     rng = random.Random(width)
     operations = [Node(op, width, (0, 1)) for op in PAIRS] + [Node(op, 1, (0, 1)) for op in COMPARISONS]
@@ -53,7 +55,7 @@ def test_constant_divisors_and_distances():
     assert_exact(side_by_side([6], operations, constants), 4)
 
 
-@pytest.mark.parametrize(("width", "exponent", "slots"), [(7, 3, 8), (7, 4, 4), (6, 2, 2)])
+@pytest.mark.parametrize(("width", "exponent", "slots"), [(7, 3, 4), (7, 4, 2), (5, 2, 8)])
 def test_every_pair_of_tiny_floats(width, exponent, slots):
     operations = [Node(op, width, (0, 1), exponent) for op in (Op.FADD, Op.FMUL, Op.FDIV)]
     operations += [Node(op, 1, (0, 1), exponent) for op in (Op.FEQ, Op.FLT, Op.FUNORDERED)]
@@ -90,7 +92,25 @@ def test_a_graph_without_inputs():
         (Op.ADD, [6, 6], 4, 6),
         (Op.ADD, [6, 6], 8, 3),
         (Op.SELECT, [1, 6, 6], 8, 6),
+        (Op.AND, [6, 6], 8, 3),
+        (Op.ADD, [6, 6], 2, 11),
     ],
 )
 def test_known_counts(op, operands, slots, most):
     assert assert_exact(one_operation(op, 6, operands), slots).rotations <= most
+
+
+def test_a_noisy_result_lets_a_multiplexer_fit_four_slots():
+    graph, params = one_operation(Op.SELECT, 6, [1, 6, 6]), named(None, 4)
+    assert map_kernel(graph, params).rotations == 12
+    assert map_kernel(graph, params, output_norm=12).rotations == 6
+
+
+def test_a_kernel_is_mapped_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("HWGEN_CACHE", str(tmp_path))
+    graph = one_operation(Op.CLZ, 4, [4])
+    first = map_kernel(graph, named(None, 4))
+    monkeypatch.delattr(kernels, "map_best")
+    assert np.array_equal(map_kernel(graph, named(None, 4)).taps, first.taps)
+    with pytest.raises(NameError):
+        map_kernel(graph, named(None, 8))

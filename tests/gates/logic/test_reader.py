@@ -1,4 +1,5 @@
 import itertools
+import tempfile
 
 import numpy as np
 import pytest
@@ -79,10 +80,12 @@ def assert_computes(circuit, model):
 @pytest.mark.parametrize(
     ("suffix", "text", "model"), [(".v", VERILOG, verilog_model), (".blif", BLIF, blif_model)]
 )
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("latin-1", "\n")])
-def test_files_as_they_are_saved(tmp_path, suffix, text, model, encoding, newline):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("latin-1", "\n")])
+def test_files_as_they_are_saved(tmp_path, monkeypatch, suffix, text, model, encoding, newline):
     path = tmp_path / 'my "déjà vu"; folder' / f"a circuit{suffix}"
     path.parent.mkdir()
+    (tmp_path / "my temp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "my temp"))
     path.write_text(text.rstrip(), encoding=encoding, newline=newline)
     assert_computes(read_circuit(path), model)
 
@@ -102,7 +105,7 @@ def test_a_chosen_top(tmp_path):
 
 
 def test_includes_and_tables_beside_the_file(tmp_path):
-    saved(tmp_path, "width.vh", "`define TOP 3\n")
+    saved(tmp_path, "width.vh", "\ufeff`define TOP 3\r\n")
     saved(tmp_path, "table.hex", "7 0 c 5\n")
     text = """`include "width.vh"
     module rom(input logic [1:0] i, output logic [`TOP:0] y);
@@ -116,6 +119,18 @@ def test_includes_and_tables_beside_the_file(tmp_path):
 def test_a_vector_that_feeds_its_own_higher_bits_is_no_loop(tmp_path):
     text = "module gray(input [3:0] g, output [3:0] b); assign b = g ^ (b >> 1); endmodule"
     assert_computes(read_circuit(saved(tmp_path, "gray.v", text)), lambda g: [g ^ g >> 1 ^ g >> 2 ^ g >> 3])
+
+
+def test_a_circuit_without_inputs(tmp_path):
+    circuit = read_circuit(saved(tmp_path, "five.v", "module inner(output [2:0] y); assign y = 5; endmodule"))
+    assert map_circuit(circuit, named(None, 8)).outputs.offset.tolist() == [1, 0, 1]
+
+
+def test_blif_ports_numbered_from_one(tmp_path):
+    text = (
+        ".model m\n.inputs a[1] a[2]\n.outputs y[1] y[2]\n.names a[2] y[1]\n1 1\n.names a[1] y[2]\n1 1\n.end"
+    )
+    assert_computes(read_circuit(saved(tmp_path, "m.blif", text)), lambda a: [[0, 2, 1, 3][a]])
 
 
 HEAD = "module m(input clk, input [1:0] a, output reg [1:0] q, output y);\n"
@@ -146,6 +161,8 @@ MODEL = ".model m\n.inputs a b\n.outputs y\n"
         ("m.v", "\nmodule m(input a); endmodule", 2, "no outputs"),
         ("m.v", "module m(input a, output y);\nm again(a, y); endmodule", 1, "instantiated by another"),
         ("m.v", "module m(input [3:0] a, output [3:0] y);\nassign y = a ** a; endmodule", 2, r"\*\*"),
+        ("m.v", '\n`include "absent.vh"', 2, "absent.vh"),
+        ("m.v", '\n`include "m.v"', 2, "includes itself"),
         ("m.v", "// nothing", 0, "no module"),
         ("m.blif", MODEL + ".latch a y 0\n.end", 4, "y is a flip-flop"),
         ("m.blif", MODEL + ".names a t y\n11 1\n.end", 4, "t is used, but nothing drives it"),
