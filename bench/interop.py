@@ -31,7 +31,7 @@ CASES: list[Case] = [
     ("tfhe-rs-165-ks-pbs", 4, "cpu", 8, 4),
     ("tfhe-rs-toy", 4, "rtl", 8, 4),
 ]
-FULL: list[Case] = [("tfhe-rs", 4, "rtl", 2, 1)]
+FULL: list[Case] = [("tfhe-rs", 4, "rtl", 1, 1)]
 
 
 def _round_trip(client: Path, folder: Path, case: Case) -> list[object]:

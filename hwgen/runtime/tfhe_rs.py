@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 from hwgen.errors import HwgenError, Location
-from hwgen.tfhe import EvalKey, Params, reference
+from hwgen.tfhe import EvalKey, Params
 from hwgen.tfhe.keys import IDENTITY_BYTES
 from hwgen.tfhe.ntt import Words
 from hwgen.tfhe.sets import TFHE_RS
@@ -131,10 +131,7 @@ def write_ciphertexts(file: BinaryIO, params: Params, vectors: Sequence[Words]) 
     file.write(struct.pack("<Q", sum(map(len, vectors))))
     for vector in vectors:
         quarters = vector * (params.slots // 2) % params.port_modulus
-        if not params.short_key_ports:
-            spare = params.word_bits - 32
-            quarters = (reference.rescale(params, quarters) + (1 << (spare - 1))) >> spare
-        words = quarters.astype("<u4")
+        words = np.rint(quarters * (2**32 / params.port_modulus)).astype(np.int64).astype("<u4")
         words[:, -1] -= EIGHTH
         for row in words:
             file.write(struct.pack("<IQ", _ENCRYPTED, len(row)) + row.tobytes() + _NATIVE_MODULUS)
