@@ -26,10 +26,17 @@ def estimate_area(params: Params, size: EngineSize) -> Area:
     return Area(multipliers, multipliers * size.field(params).dsps + switch_dsps, brams)
 
 
+def bank_depth(width: int, depth: int) -> int:
+    """The depth of the shape of block that holds such a memory in the fewest, the deepest of equals."""
+    return min(reversed(BLOCK_SHAPES), key=lambda shape: _tiled(width, depth, *shape))[1]
+
+
 def _blocks(width: int, depth: int) -> int:
-    if depth <= MAX_LUT_RAM_DEPTH:
-        return 0
-    return min(-(-width // bits) * -(-depth // words) for bits, words in BLOCK_SHAPES)
+    return min(_tiled(width, depth, *shape) for shape in BLOCK_SHAPES) if depth > MAX_LUT_RAM_DEPTH else 0
+
+
+def _tiled(width: int, depth: int, bits: int, words: int) -> int:
+    return -(-width // bits) * -(-depth // words)
 
 
 def _memories(params: Params, size: EngineSize) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ from hwgen.tfhe.params import Params
 # Cycles that the sequencer spends on an instruction, or the bus on a request, besides the memory's latency.
 HANDSHAKE_CYCLES = 10
 # Registers of the rotator that are in neither transform, nor the multipliers.
-ROTATOR_REGISTERS = 20
+ROTATOR_REGISTERS = 21
 
 
 def pipeline_cycles(params: Params, size: EngineSize) -> int:

@@ -57,3 +57,8 @@ def encode(op: Op, **fields: ArrayLike) -> NDArray[np.uint64]:
             raise ValueError(f"the {name} of {op.name} does not fit its field")
         words = words | values.astype(np.uint64) << np.uint64(bits.start)
     return words
+
+
+def markdown_table() -> str:
+    rows = [f"| {op.value} | `{op.name}` | {meaning} |" for op, meaning in MEANINGS.items()]
+    return "\n".join(["| `op` | Name | Meaning |", "|---|---|---|", *rows, ""])

@@ -61,6 +61,7 @@ COUNTERS = (
     Register("key_wait", 0x50, "read", COUNTER_BITS, "Cycles in which it waited for its key"),
     Register("turn_wait", 0x58, "read", COUNTER_BITS, "Cycles in which it waited for an accumulator"),
     Register("switching", 0x60, "read", COUNTER_BITS, "Cycles in which the key switch ran"),
+    Register("period", 0x68, "read", 32, "Cycles between the starts of the last two batches' rotations"),
 )
 _TABLE = (
     Register("magic", 0x00, "read", 32, f"{MAGIC:#x}"),

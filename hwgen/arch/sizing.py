@@ -30,10 +30,9 @@ def size_engine(
     """
     if multipliers is None and resources == SIMULATED:
         multipliers = with_lanes(params, resources, 1, 1).multipliers(params)
+    limit = math.inf if multipliers is None else multipliers
     best: tuple[float, EngineSize] | None = None
-    for size in _fitting(
-        params, resources, multipliers or math.inf, min(MAX_BATCH, parallelism or MAX_BATCH)
-    ):
+    for size in _fitting(params, resources, limit, min(MAX_BATCH, parallelism or MAX_BATCH)):
         cycles = CycleModel(params, size, resources).gate_cycles()
         if best is None or cycles * WORTHWHILE < best[0]:
             best = cycles, size

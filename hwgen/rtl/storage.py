@@ -1,30 +1,57 @@
 """RAMs and queues that map to block RAM, or to LUTs when they are shallow."""
 
-from amaranth import Module, Signal, Value
+import functools
+import operator
+
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
-from hwgen.rtl.field import delay
+from hwgen.arch.area import bank_depth
+from hwgen.rtl.field import delay, register
+
+# With this many cycles to read in, a RAM of any depth keeps up with the clock.
+DEEP_LATENCY = 3
 
 
 class Ram:
-    """One write port, and one read port that never reads a word in the cycle that writes it."""
+    """One write port, and one read port that never reads a word in the cycle that writes it.
 
-    def __init__(self, m: Module, name: str, width: int, depth: int) -> None:
-        self._m, self._name = m, name
-        memory = Memory(shape=width, depth=max(2, depth), init=[], attrs={"no_rw_check": 1})
-        m.submodules[name] = memory
-        self._writer, self._reader = memory.write_port(), memory.read_port()
+    A block RAM is slow to answer, so by default a register follows it. Where `latency` allows, a deep RAM
+    is cut into banks that each have their own, ahead of the choice between them.
+    """
+
+    def __init__(self, m: Module, name: str, width: int, depth: int, latency: int = 2) -> None:
+        self._m, self._name, self._latency = m, name, latency
+        bank = bank_depth(width, depth)
+        banked = latency >= DEEP_LATENCY and depth > 2 * bank
+        self._bank_bits = exact_log2(bank) if banked else None
+        self._ports = []
+        for index, first in enumerate(range(0, depth, bank) if banked else [0]):
+            words = min(bank, depth - first) if banked else depth
+            memory = Memory(shape=width, depth=max(2, words), init=[], attrs={"no_rw_check": 1})
+            m.submodules[f"{name}_bank_{index}" if banked else name] = memory
+            self._ports.append((memory.write_port(), memory.read_port()))
 
     def write(self, address: Value, data: Value, enable: Value | int = 1) -> None:
-        port = self._writer
-        self._m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(enable)]
+        for index, (port, _) in enumerate(self._ports):
+            chosen = 1 if self._bank_bits is None else address[self._bank_bits :] == index
+            self._m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(chosen & enable)]
 
-    def read(self, address: Value, latency: int = 2, enable: Value | int = 1) -> Value:
-        """A block RAM is slow to answer, so by default a register follows it."""
-        self._m.d.comb += [self._reader.addr.eq(address), self._reader.en.eq(enable)]
-        return delay(self._m, Value.cast(self._reader.data), latency - 1, self._name)
+    def read(self, address: Value, enable: Value | int = 1) -> Value:
+        m, name, answers = self._m, self._name, []
+        for _, port in self._ports:
+            m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+            answers.append(Value.cast(port.data))
+        if self._bank_bits is None:
+            return delay(m, answers[0], self._latency - 1, name)
+        # The other banks' registers are cleared, which costs no logic, so the choice is an OR.
+        for index, answer in enumerate(answers):
+            unwanted = register(m, address[self._bank_bits :] != index, f"{name}_unwanted_{index}")
+            answers[index] = register(m, Mux(unwanted, 0, answer), f"{name}_answer_{index}")
+        return delay(m, functools.reduce(operator.or_, answers), self._latency - 2, name)
 
 
 class Fifo(wiring.Component):
@@ -44,14 +71,14 @@ class Fifo(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        ram = Ram(m, "words", len(self.word), self.depth)
+        ram = Ram(m, "words", len(self.word), self.depth, latency=1)
         head, tail = Signal(range(self.depth)), Signal(range(self.depth))
         stored, filled = Signal(range(self.depth + 1)), Signal()
         advance = ~self.o.valid | self.o.ready
         pop = filled & advance
 
         ram.write(tail, self.word, self.push)
-        m.d.comb += self.o.payload.eq(ram.read(head, latency=1, enable=pop))
+        m.d.comb += self.o.payload.eq(ram.read(head, pop))
         with m.If(self.push):
             m.d.sync += tail.eq(tail + 1)
         with m.If(pop):

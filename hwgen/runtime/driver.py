@@ -48,6 +48,7 @@ class Counters:
     key_wait: int
     turn_wait: int
     switching: int
+    period: int
 
     def utilisation(self, params: Params, size: EngineSize) -> float:
         """The share of all multipliers' cycles in which they made a product that the rotations needed."""

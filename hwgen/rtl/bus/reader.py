@@ -56,24 +56,23 @@ class Reader(wiring.Component):
         m.d.sync += may_ask.eq((asked ^ answered) != size.reads)
         m.d.sync += fits.eq(claimed <= size.inbox_beats - size.burst_beats)
 
-        choose = ~axi.arvalid & may_ask & ~self.halt
+        chosen = key.o.ready | data.o.ready
+        choose = ~axi.arvalid & ~chosen & may_ask & ~self.halt
         data_waits = data.o.valid & fits
         key_wins = key.o.valid & ~(data_waits & (streak == self.key_turns))
-        m.d.comb += [key.o.ready.eq(choose & key_wins), data.o.ready.eq(choose & fits & ~key_wins)]
+        m.d.sync += [key.o.ready.eq(choose & key_wins), data.o.ready.eq(choose & data_waits & ~key_wins)]
         m.d.comb += [axi.arsize.eq(exact_log2(size.beat_bytes)), axi.arburst.eq(INCR)]
-        with m.If(axi.arvalid):
-            m.d.sync += axi.arvalid.eq(~axi.arready)
-        with m.Elif(choose & (key.o.valid | data_waits)):
+        m.d.sync += axi.arvalid.eq(chosen | axi.arvalid & ~axi.arready)
+        with m.If(chosen):
             m.d.sync += [
-                axi.arvalid.eq(1),
-                axi.araddr.eq(Mux(key_wins, key.address, data.address)),
-                axi.arlen.eq(Mux(key_wins, key.o.payload, data.o.payload)),
-                for_key.bit_select(asked[:-1], 1).eq(key_wins),
+                axi.araddr.eq(Mux(key.o.ready, key.address, data.address)),
+                axi.arlen.eq(Mux(key.o.ready, key.o.payload, data.o.payload)),
+                for_key.bit_select(asked[:-1], 1).eq(key.o.ready),
                 asked.eq(asked + 1),
-                streak.eq(Mux(key_wins, streak + (streak != self.key_turns), 0)),
+                streak.eq(Mux(key.o.ready, streak + (streak != self.key_turns), 0)),
             ]
         m.d.sync += taken.eq(inbox.o.valid & inbox.o.ready)
-        with m.If(data.o.valid & data.o.ready):
+        with m.If(data.o.ready):
             m.d.sync += claimed.eq(claimed + data.o.payload + ~taken)
         with m.Else():
             m.d.sync += claimed.eq(claimed - taken)
@@ -81,7 +80,10 @@ class Reader(wiring.Component):
         beat = Signal(size.bus_bits, reset_less=True)
         is_key = for_key.bit_select(answered[:-1], 1)
         arrives = axi.rvalid & axi.rready
-        m.d.comb += [axi.rready.eq(~self.key.valid | self.key.ready), self.quiet.eq(asked == answered)]
+        m.d.comb += [
+            axi.rready.eq(~self.key.valid | self.key.ready),
+            self.quiet.eq((asked == answered) & ~chosen),
+        ]
         m.d.comb += [self.key.payload.eq(beat), inbox.word.eq(beat)]
         m.d.sync += [inbox.push.eq(arrives & ~is_key), self.error.eq(arrives & axi.rresp[1])]
         with m.If(axi.rready):

@@ -1,5 +1,7 @@
 """An AXI4-Lite slave made from a table of registers."""
 
+import functools
+import operator
 from collections.abc import Iterable
 
 from amaranth import Cat, Module, Mux, Signal
@@ -8,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.registers import OFFSET_BITS, Register
 from hwgen.rtl.bus.axi import axi_lite_signature
+from hwgen.rtl.field import register as held
 
 
 class RegisterFile(wiring.Component):
@@ -48,14 +51,19 @@ class RegisterFile(wiring.Component):
 
     def _read(self, m: Module) -> None:
         axi = self.axi
-        word, asked = Signal(OFFSET_BITS - 2, reset_less=True), Signal()
+        asked = Signal()
         m.d.comb += axi.arready.eq(~asked & ~axi.rvalid)
-        m.d.sync += [word.eq(axi.araddr[2:]), asked.eq(axi.arvalid & axi.arready)]
+        m.d.sync += asked.eq(axi.arvalid & axi.arready)
         m.d.sync += axi.rvalid.eq(asked | axi.rvalid & ~axi.rready)
-        with m.If(asked), m.Switch(word):
-            for register in (register for register in self.registers if register.access != "pulse"):
-                for index, offset in enumerate(register.offsets):
-                    with m.Case(offset // 4):
-                        m.d.sync += axi.rdata.eq(self[register.name][32 * index :])
-            with m.Default():
-                m.d.sync += axi.rdata.eq(0)
+        words = [
+            Mux(
+                held(m, axi.araddr[2:] == offset // 4, f"reads_{offset}"),
+                self[register.name][32 * index :][:32],
+                0,
+            )
+            for register in self.registers
+            if register.access != "pulse"
+            for index, offset in enumerate(register.offsets)
+        ]
+        with m.If(asked):
+            m.d.sync += axi.rdata.eq(functools.reduce(operator.or_, words))

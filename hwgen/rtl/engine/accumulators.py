@@ -7,7 +7,7 @@ from amaranth.utils import exact_log2
 
 from hwgen.arch.size import EngineSize
 from hwgen.rtl.field import delay, register
-from hwgen.rtl.storage import Ram
+from hwgen.rtl.storage import DEEP_LATENCY, Ram
 from hwgen.tfhe.params import Params
 
 
@@ -17,7 +17,7 @@ class Accumulators(wiring.Component):
     `dump` pushes the words of `place`, in the order that they are stored, as fast as there is `room`.
     """
 
-    LATENCY = 3
+    LATENCY = 1 + DEEP_LATENCY
 
     row: Signal
     o: list[Signal]
@@ -62,7 +62,7 @@ class Accumulators(wiring.Component):
 
         filling = Signal.like(self.row)
         m.d.sync += filling.eq(Mux(self.rewind, 0, filling + self.write))
-        ram = Ram(m, "rows", len(Cat(self.i)), self.depth)
+        ram = Ram(m, "rows", len(Cat(self.i)), self.depth, DEEP_LATENCY)
         ram.write(filling, Cat(self.i), self.write)
         row = ram.read(register(m, Mux(dumping, cursor[lane_bits:], self.row), "address"))
         lane = delay(m, cursor[:lane_bits], self.LATENCY, "lane")

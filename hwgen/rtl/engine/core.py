@@ -19,7 +19,6 @@ from hwgen.rtl.engine.sequencer import Sequencer
 from hwgen.rtl.engine.summer import Summer
 from hwgen.rtl.field import register
 
-ENDINGS = ("halted", "bad", "read_error", "write_error")
 ACTIVITIES = ("busy", "key_wait", "turn_wait", "switching")
 
 
@@ -37,6 +36,7 @@ class Core(wiring.Component):
     bad: Signal
     read_error: Signal
     write_error: Signal
+    batch_begins: Signal
     busy: Signal
     key_wait: Signal
     turn_wait: Signal
@@ -47,7 +47,8 @@ class Core(wiring.Component):
         super().__init__(
             {"axi": Out(axi_signature(layout.size.bus_bits)), "halt": In(1), "instruction": Out(ADDRESS_BITS)}
             | {name: In(ADDRESS_BITS) for name in ("program", "rotation_key", "switch_key")}
-            | {name: Out(1) for name in ("quiet", *ENDINGS, *ACTIVITIES)}
+            | {name: Out(1) for name in ("quiet", "halted", "bad", "read_error", "write_error")}
+            | {name: Out(1) for name in ("batch_begins", *ACTIVITIES)}
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -78,20 +79,14 @@ class Core(wiring.Component):
             sequencer.program.eq(self.program),
             sequencer.switch_key.eq(aligned(self.switch_key)),
             Cat(sequencer.arrives, sequencer.word).eq(Cat(words.o.valid, words.o.payload)),
-            sequencer.busy.eq(summer.busy | switch.busy | ~writer.idle),
-            sequencer.rotator_idle.eq(rotator.idle),
-            summer.start.eq(sequencer.issue & sums),
             summer.instruction.eq(now),
             Cat(summer.arrives, summer.word).eq(Cat(words.o.valid, words.o.payload)),
-            switch.start.eq(sequencer.issue & during(Op.SWITCH)),
             Cat(switch.count, switch.address, switch.place).eq(Cat(now.count, now.address, now.index)),
             Cat(switch.body, switch.long_word).eq(Cat(summer.body, summer.result)),
             switch.take.eq(given & during(Op.DIGITS)),
             Cat(powers.body, powers.word).eq(Cat(summer.body, summer.result)),
             powers.take.eq(given & during(Op.POWERS)),
             Cat(rotator.load, rotator.last, rotator.power).eq(Cat(powers.give, powers.last, powers.power)),
-            rotator.start.eq(sequencer.issue & during(Op.ROTATE)),
-            rotator.dump.eq(sequencer.issue & during(Op.DUMP)),
             Cat(rotator.count, rotator.place).eq(Cat(now.count, now.index)),
             rotator.key_address.eq(aligned(self.rotation_key)),
             Cat(summer.room, switch.room, rotator.room).eq(writer.room.replicate(3)),
@@ -102,6 +97,17 @@ class Core(wiring.Component):
                 Cat(rotator.busy, rotator.key_wait, rotator.turn_wait)
             ),
             self.switching.eq(switch.busy),
+        ]
+
+        # These cross the chip, so each has a cycle to itself.
+        m.d.sync += [
+            sequencer.busy.eq(summer.busy | switch.busy | ~writer.idle),
+            sequencer.rotator_idle.eq(rotator.idle),
+            summer.start.eq(sequencer.issue & sums),
+            switch.start.eq(sequencer.issue & during(Op.SWITCH)),
+            rotator.start.eq(sequencer.issue & during(Op.ROTATE)),
+            rotator.dump.eq(sequencer.issue & during(Op.DUMP)),
+            self.batch_begins.eq(rotator.start),
         ]
 
         wiring.connect(m, rotator.key_request, reader.key_request)

@@ -85,4 +85,8 @@ class Engine(wiring.Component):
                 m.d.sync += registers[name].eq(0)
             with m.Elif(counts):
                 m.d.sync += registers[name].eq(registers[name] + 1)
+        since = Signal.like(registers["period"])
+        m.d.sync += since.eq(Mux(clear | core.batch_begins, 1, since + 1))
+        with m.If(clear | core.batch_begins):
+            m.d.sync += registers["period"].eq(Mux(clear, 0, since))
         return m

@@ -110,10 +110,10 @@ class Rotator(wiring.Component):
         return m
 
     def _powers(self, m: Module) -> tuple[Value, Value]:
-        """The turn's power and its body's, from time 2."""
-        batch, turns = self.size.batch, self._turns
-        masks = Ram(m, "masks", len(self.power), batch * self.params.n)
-        bodies = Ram(m, "bodies", len(self.power), batch)
+        """The turn's power and its body's, from a cycle before its accumulator."""
+        batch, turns, latency = self.size.batch, self._turns, Accumulators.LATENCY - 1
+        masks = Ram(m, "masks", len(self.power), batch * self.params.n, latency)
+        bodies = Ram(m, "bodies", len(self.power), batch, latency)
         offset, mask = Signal.like(turns.power), Signal()
         with m.If(self.load):
             m.d.sync += offset.eq(Mux(self.last, 0, offset + batch))

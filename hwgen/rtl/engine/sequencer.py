@@ -13,7 +13,7 @@ from hwgen.rtl.engine.instruction import INSTRUCTION, is_op
 from hwgen.rtl.field import register
 
 # Cycles for the units to show that they are busy, and for the last words of a pass to land.
-SETTLE_CYCLES = 3
+SETTLE_CYCLES = 4
 
 
 class Sequencer(wiring.Component):
@@ -104,11 +104,12 @@ class Sequencer(wiring.Component):
         more = Mux(is_op(now, Op.TAP, Op.DUMP), layout.accumulator_words // per_beat - 1, ciphertext)
         switch = register(m, is_op(now, Op.SWITCH), "switch")
         more = register(m, more, "more")
+        fetching = register(m, fetch, "fetching")
+        m.d.sync += read.valid.eq(fetch | self.issue & is_op(now, Op.ADD, Op.TAP, Op.SWITCH))
+        m.d.sync += write.valid.eq(self.issue & is_op(now, Op.STORE, Op.DUMP))
         m.d.comb += [
-            read.valid.eq(fetch | self.issue & is_op(now, Op.ADD, Op.TAP, Op.SWITCH)),
-            read.address.eq(Mux(fetch, self.address, Mux(switch, self.switch_key, now.address))),
-            read.more.eq(Mux(fetch, 0, Mux(switch, layout.switch_key.beats - 1, more))),
-            write.valid.eq(self.issue & is_op(now, Op.STORE, Op.DUMP)),
+            read.address.eq(Mux(fetching, self.address, Mux(switch, self.switch_key, now.address))),
+            read.more.eq(Mux(fetching, 0, Mux(switch, layout.switch_key.beats - 1, more))),
             write.address.eq(now.address),
             write.more.eq(more),
         ]

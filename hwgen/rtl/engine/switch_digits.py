@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from hwgen.arch.size import EngineSize
 from hwgen.rtl.engine.digits import digit_fields, rescaled, signed_digit
 from hwgen.rtl.field import delay, register
-from hwgen.rtl.storage import Fifo, Ram
+from hwgen.rtl.storage import DEEP_LATENCY, Fifo, Ram
 from hwgen.tfhe.params import Params
 
 
@@ -19,7 +19,7 @@ class SwitchDigits(wiring.Component):
     `rounded_body` is that of `body_place`, a cycle later.
     """
 
-    LATENCY = 3
+    LATENCY = 1 + DEEP_LATENCY
 
     place: Signal
     take: Signal
@@ -46,7 +46,13 @@ class SwitchDigits(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         params = self.params
-        ram = Ram(m, "digits", params.ks_levels * params.ks_base_log, self.batch * params.long_dimension)
+        ram = Ram(
+            m,
+            "digits",
+            params.ks_levels * params.ks_base_log,
+            self.batch * params.long_dimension,
+            DEEP_LATENCY,
+        )
         self._keep(m, ram)
         self._recall(m, ram)
         return m
@@ -61,9 +67,9 @@ class SwitchDigits(wiring.Component):
         fields = register(m, digit_fields(params, fraction, params.ks_levels, params.ks_base_log), "fields")
         ram.write(register(m, offset + self.place, "address"), fields, masks[1])
 
-        bodies = Ram(m, "bodies", params.ks_bits, self.batch)
+        bodies = Ram(m, "bodies", params.ks_bits, self.batch, latency=1)
         bodies.write(self.place, fraction[-params.ks_bits :], body)
-        m.d.comb += self.rounded_body.eq(bodies.read(self.body_place, latency=1))
+        m.d.comb += self.rounded_body.eq(bodies.read(self.body_place))
 
     def _recall(self, m: Module, ram: Ram) -> None:
         params = self.params

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from hwgen.arch.area import MAX_LUT_RAM_DEPTH
 from hwgen.rtl.field import delay
-from hwgen.rtl.storage import Ram
+from hwgen.rtl.storage import DEEP_LATENCY, Ram
 
 Times = tuple[int, ...]
 
 MAX_REGISTER_DELAY = 2
 MIN_RAM_DELAY = 3
+MAX_SHALLOW_DELAY = 2048
 
 
 def counter(m: Module, bits: int, marks: Sequence[tuple[int, int]], name: str) -> Signal:
@@ -83,6 +84,8 @@ def delay_ways(m: Module, values: Sequence[Value], times: Times, cycles: Times, 
 
 def _ram_latency(cycles: int) -> int:
     """A register follows a block RAM, and any RAM that it halves."""
+    if cycles > MAX_SHALLOW_DELAY + 1:
+        return DEEP_LATENCY
     return 2 if cycles > MAX_LUT_RAM_DEPTH or (cycles - 1).bit_count() == 1 else 1
 
 
@@ -91,7 +94,7 @@ def _through_rams(
 ) -> list[Value]:
     delayed = []
     for index, value in enumerate(values):
-        ram = Ram(m, f"{name}_{index}", len(value), depth)
+        ram = Ram(m, f"{name}_{index}", len(value), depth, latency)
         ram.write(write, value)
-        delayed.append(ram.read(read, latency))
+        delayed.append(ram.read(read))
     return delayed

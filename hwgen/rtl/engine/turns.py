@@ -19,7 +19,7 @@ class Turns(wiring.Component):
     """
 
     # Cycles from `returned` to the earliest start of that accumulator's turn.
-    REACTION = 3
+    REACTION = 4
 
     start: Signal
     count: Signal
@@ -55,14 +55,16 @@ class Turns(wiring.Component):
         powers = Signal.like(self.power)
         polynomial = Signal(range(params.k + 1))
         keys, accumulators = Signal(range(BUFFERS + 1)), Signal(range(batch + 1))
-        pending, able, tick, closing, ending = Signal(), Signal(), Signal(), Signal(), Signal()
+        pending, able, closing = Signal(), Signal(), Signal()
+        ending, tick, go = Signal(), Signal(), Signal()
+        nearly = self.phase == self.size.slot_cycles(params) - 2
 
-        go = tick & able & (~self.active | self.body)
         m.d.comb += self.body.eq(polynomial == params.k)
         m.d.sync += [
             self.phase.eq(self.phase + 1),
-            tick.eq(self.phase == self.size.slot_cycles(params) - 2),
-            able.eq(pending & (keys != 0) & (accumulators != 0)),
+            tick.eq(nearly),
+            go.eq(nearly & able),
+            able.eq(pending & (keys != 0) & (accumulators != 0) & (~self.active | self.body)),
             closing.eq(pending & (place == last_place)),
             ending.eq(powers == batch * (params.n - 1)),
             keys.eq(keys + self.loaded - (go & closing)),
