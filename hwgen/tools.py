@@ -208,9 +208,17 @@ class Verilator:
     path: Path
     root: Path
     version: str
+    env: Mapping[str, str]
 
     def run(self, arguments: Command, cwd: Path) -> str:
-        return run([self.path, *arguments], cwd=cwd, env={"VERILATOR_ROOT": str(self.root)})
+        return run([self.path, *arguments], cwd=cwd, env=self.env)
+
+
+def first_simulation_note() -> str | None:
+    """What to tell the user before a simulation, if it has more than the design to prepare."""
+    if VERILATOR.locate() is None:
+        return f"installing Verilator into {cache_root()} and compiling its runtime, once: about a minute"
+    return None
 
 
 @functools.cache
@@ -221,7 +229,9 @@ def verilator() -> Verilator:
     else:
         prefix = cached("tools", "verilator", lambda folder: asyncio.run(_install_verilator(folder)))
         path, root = prefix / "bin" / "verilator_bin", prefix / "share" / "verilator"
-    return Verilator(path, root, run([path, "--version"]).strip())
+    return Verilator(
+        path, root, run([path, "--version"]).strip(), {} if found else {"VERILATOR_ROOT": str(root)}
+    )
 
 
 async def _install_verilator(prefix: Path) -> None:

@@ -25,6 +25,8 @@ from hwgen.schedule.poly import PolySchedule
 MOST_OPERATIONS = 200_000
 MOST_INPUT_BITS = 65_000
 _PATIENCE = 10
+# A wrong twiddle that one butterfly uses escapes a run with probability 1/q.
+_RUNS = 3
 
 
 def _ports(signature: Signature) -> list[tuple[str, str]]:
@@ -84,19 +86,20 @@ def ntt_package(size: NttSize, target: Target) -> Package:
 def accelerator_package(program: PolyProgram, schedule: PolySchedule, target: Target) -> Package:
     size, core = schedule.size, schedule.size.core
     verilog = verilog_for(AxiStreamTop(Accelerator(size)), "hwgen_engine", target)
-    chance = random.Random(0)
-    arguments = [
-        from_words(
-            port, [chance.randrange(port.element.modulus or 2**port.element.width) for _ in range(port.size)]
-        )
-        for port in program.signature.inputs
-    ]
-    rows = input_rows(program, arguments)
+    chance, ports = random.Random(0), program.signature.inputs
+    sent, expected = [], []
+    for _ in range(_RUNS):
+        words = [
+            [chance.randrange(p.element.modulus or 2**p.element.width) for _ in range(p.size)] for p in ports
+        ]
+        rows = input_rows(program, list(map(from_words, ports, words)))
+        sent += pack_rows(core, poly.feed_rows(program, schedule, rows))
+        expected += pack_rows(core, poly.evaluate(program, rows))
     instructions = [size.encode(instruction) for instruction in schedule.instructions]
     streams = {
-        "s_axis_program": [{"tdata": word} for word in instructions],
-        "s_axis": [{"tdata": word} for word in pack_rows(core, poly.feed_rows(program, schedule, rows))],
-        "m_axis": _frames(core, pack_rows(core, poly.evaluate(program, rows))),
+        "s_axis_program": [{"tdata": word} for word in instructions] * _RUNS,
+        "s_axis": [{"tdata": word} for word in sent],
+        "m_axis": _frames(core, expected),
     }
     extras = stream_testbench(verilog, streams, _PATIENCE * size.cycles(schedule.instructions))
     extras["hwgen_engine.h"] = render("ntt.h", size=core, operations=[], instructions=instructions)

@@ -133,12 +133,10 @@ def _gate_module(name: str, gate: _Gate, modulus: int) -> str:
         size = min(weight, modulus - weight)
         operand = f"i{at}" if width == bits else f"{{{bits - width}'d0, i{at}}}"
         total += (" + " if size == weight else " - ") + f"{bits}'d{size} * " * (size != 1) + operand
-    constants, lookups = [], []
+    # Yosys reads masks of a one-hot sum much faster than it does indexed constants.
+    lines = [f"wire {vector(bits)}sum = {total};", f"wire {vector(modulus)}sum_is = {modulus}'d1 << sum;"]
     for pin, table in zip(pins[len(gate.terms) :], gate.tables, strict=True):
         for bit, target in enumerate(_bits(pin)):
-            label = legal(target).upper()
             digits = "".join(str(value >> bit & 1) for value in reversed(table))
-            constants.append(f"localparam {vector(modulus)}{label}_BY_SUM = {modulus}'b{digits};")
-            lookups.append(f"assign {target} = {label}_BY_SUM[sum];")
-    lines = [*constants, f"wire {vector(bits)}sum = {total};", *lookups]
+            lines.append(f"assign {target} = |(sum_is & {modulus}'b{digits});")
     return render("gates.v", name=name, pins=pins, lines=lines)

@@ -8,7 +8,7 @@ from hwgen import tools
 from hwgen.export.verilog import Verilog
 
 FOLDER = "netlists"
-# Yosys takes about a second and 20 MB for each thousand.
+# Yosys holds the whole flat netlist in memory, at some dozens of cells a rotation.
 MOST_ROTATIONS = 100_000
 _TWO_INPUT = "abc -g AND,NAND,OR,NOR,XOR,XNOR,ANDNOT,ORNOT"
 _MOST_RESYNTHESISED = 5_000

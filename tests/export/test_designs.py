@@ -34,6 +34,7 @@ def test_linters_and_compilers_accept_it(design, exported):
 
     accept(folder)
     slang([*folder.glob("*.v"), folder / bench_of(folder)], "1800-2017", strict=False)
+    tools.verilator().run(["--lint-only", "--timing", "-f", "files.f", bench_of(folder)], folder)
 
 
 @pytest.mark.parametrize("design", ["pipeline", "ntt", pytest.param("engine", marks=slow)])

@@ -18,21 +18,14 @@ from hwgen.rtl.datapath import Circuit
 from hwgen.tfhe import named
 from tests.export.checks import in_icarus, lint, plant, write
 
-PROVABLE = ["add8", "add32", "cmp32", "lut8", "max8", "mul8", "popcount32", "relu16", "sort4"]
+PROVABLE = ["add8", "add32", "cmp32", "lut8", "max8", "mul8", "mul8x8_16", "popcount32", "relu16", "sort4"]
 
 
-def prove(folder, read_circuit, read_gates):
-    steps = [
-        read_circuit,
-        read_gates,
-        "setattr -mod -unset top",
-        "proc",
-        "memory",
-        "flatten",
-        "techmap",
-        "opt -fast",
-    ]
-    steps += ["miter -equiv -flatten hwgen_circuit hwgen_gates miter", "hierarchy -top miter", "abc -g AND"]
+def prove(folder, read_circuit, read_gates, small=True):
+    steps = [read_circuit, read_gates, "setattr -mod -unset top", "proc", "memory", "techmap", "flatten"]
+    steps += ["miter -equiv -flatten hwgen_circuit hwgen_gates miter", "hierarchy -top miter"]
+    # As a BDD the miter of a small multiplier is 0 at once, where SAT alone takes minutes.
+    steps += ["techmap", "opt_clean", "abc -g AND" + " -script +strash;collapse;strash;map" * small]
     tools.yosys([*steps, "sat -verify -prove trigger 0 miter"], folder)
 
 
@@ -99,7 +92,7 @@ def test_the_small_benchmarks_are_proved(name, corpus, tmp_path):
         },
     )
 
-    prove(tmp_path, "read_verilog circuit.v", "read_verilog gates.v")
+    prove(tmp_path, "read_verilog circuit.v", "read_verilog gates.v", graph.signature.input_bits <= 16)
 
 
 @pytest.mark.slow
