@@ -8,13 +8,18 @@ import numpy as np
 from hwgen.gates import store
 from hwgen.gates.compact import compact
 from hwgen.gates.compiled import Array, entry
-from hwgen.gates.store import Store, load_within, read, rotate, step
+from hwgen.gates.store import START, Store, load_within, read, rotate, step
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.signature import Signature
 from hwgen.ir.words import Source
 from hwgen.tfhe import Params, noise
 
 FALSE, TRUE = 0, 1
+
+
+def input_literals(first: int, count: int) -> list[int]:
+    """For so many of the program's input bits, from bit `first`."""
+    return list(range(2 * first + 2, 2 * (first + count) + 2, 2))
 
 
 def binary(bits: int) -> list[int]:
@@ -48,8 +53,8 @@ class Builder:
         covariance = noise.tap_covariance(params)
         self.store = store.create(inputs, params.slots, params.max_norm, params.port_norm, covariance)
 
-    def start(self, source: int) -> int:
-        """Charges the gates that follow to this source. Gives the rotations so far, needed or not."""
+    def start(self, source: int) -> tuple[int, int]:
+        """Charges the gates that follow to this source. Gives the rotations and the terms so far."""
         return _start(self.store, source)
 
     def gate(
@@ -101,9 +106,9 @@ class Builder:
 
 
 @entry
-def _start(s: Store, source: int) -> int:
+def _start(s: Store, source: int) -> tuple[int, int]:
     s.source = source
-    return s.rotations
+    return s.rotations, s.gates[s.rows, START]
 
 
 @entry

@@ -29,7 +29,9 @@ def reaches(builder: Builder, bits: Sequence[int], bound: int) -> int:
         if bit in (FALSE, TRUE) or literals == [conjunction]:
             literals, weights, below, above = [bit], [1], 1, 1
         elif literals != [conjunction ^ 1]:
-            if below + above > builder.slots:
+            norm = builder.norm(bit) * (above if conjunction else below) ** 2
+            norm += sum(builder.norm(x) * weight**2 for x, weight in zip(literals, weights, strict=True))
+            if below + above > builder.slots or norm > builder.params.max_norm:
                 literals, weights, below, above = [decide()], [1], 1, 1
             literals.append(bit)
             weights.append(above if conjunction else below)

@@ -124,7 +124,7 @@ def _logic_work(node: Node, size: int, facts: Facts) -> Work:
     shift = width * math.log2(width + 1)
     if op == Op.FMUL:
         products = 0 if any(known) else square
-        return Work(products or square / 3, width, products=products, selects=1.7 * shift)
+        return Work(products or square / 3, width, products=products, selects=1.4 * shift)
     if op == Op.FDIV:
         return Work(square, square, selects=square + 2.5 * shift)
-    return Work(width, width, selects=shift * (2.2 if op == Op.FADD else 1.2))
+    return Work(width, width, selects=shift * (1.75 if op == Op.FADD else 1.2))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwgen.gates.bitwise import every
-from hwgen.gates.builder import FALSE, TRUE, Builder
+from hwgen.gates.builder import FALSE, TRUE, Builder, input_literals
 from hwgen.gates.compiled import Array
 from hwgen.gates.stamp import stamp
 from hwgen.gates.sums import Number, add_up, multiply
@@ -37,6 +37,7 @@ class Shape(NamedTuple):
 
 class _Kernel(NamedTuple):
     rows: tuple[Array, ...]
+    spans: Array
     first_wire: Array
     tables: Array
 
@@ -64,7 +65,21 @@ class Kernels:
         return self._stamp(self._kernels[shape], inputs)
 
     def multiply_floats(self, a: list[int], b: list[int], exponent: int) -> list[int]:
-        """The significands' product is a bit heap, so a constant factor needs no kernel of its own."""
+        if max(a) <= TRUE or max(b) <= TRUE:
+            return self._multiply_by_heap(a, b, exponent)
+        shape = Shape(Op.FMUL, len(a), exponent, (Operand(len(a), len(a)),) * 2)
+        if shape not in self._kernels:
+            # Stamping is many times faster than building the heap again.
+            number = Port("number", Element("float", len(a), exponent))
+            builder = Builder(self._builder.params, 2 * len(a))
+            inputs = input_literals(0, len(a)), input_literals(len(a), len(a))
+            product = Kernels(builder)._multiply_by_heap(*inputs, exponent)
+            signature = Signature("multiply", (number, number), (number,))
+            self._kernels[shape] = _prepare(builder.finish(signature, product, ()))
+        return self._stamp(self._kernels[shape], a + b)
+
+    def _multiply_by_heap(self, a: list[int], b: list[int], exponent: int) -> list[int]:
+        """Only the rounding is synthesised, so a constant factor needs no kernel of its own."""
         builder, shape = self._builder, Shape(Op.FMUL, len(a), exponent, ())
         if shape not in self._kernels:
             from hwgen.gates import logic
@@ -144,4 +159,7 @@ def _prepare(netlist: Netlist) -> _Kernel:
     )
     taps_set = (np.arange(slots)[:, None] + np.arange(2 * slots)) % (2 * slots) < slots
     tables = netlist.taps.reshape(-1, slots).astype(np.int64) @ taps_set + netlist.tap_offset[:, None]
-    return _Kernel(tuple(row.astype(np.int64) for row in rows), netlist.first_wire.astype(np.int64), tables)
+    spans = np.zeros(netlist.rotations, np.int64) if netlist.spans is None else netlist.spans.astype(np.int64)
+    return _Kernel(
+        tuple(row.astype(np.int64) for row in rows), spans, netlist.first_wire.astype(np.int64), tables
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hwgen.gates import bitwise, compare
 from hwgen.gates.bitwise import Pair
-from hwgen.gates.builder import FALSE, TRUE, Builder
+from hwgen.gates.builder import FALSE, TRUE, Builder, input_literals
 from hwgen.gates.demand import Facts
 from hwgen.gates.kernels import Kernels
 from hwgen.gates.ranges import EXTREMES, SIGNED_OPS, Range, constant
@@ -129,7 +129,7 @@ class Lowering:
         builder = self._builder
         if op == Op.INPUT:
             assert isinstance(attr, int)
-            return list(range(2 * self._first_bit[attr] + 2, 2 * self._first_bit[attr + 1] + 2, 2))
+            return input_literals(self._first_bit[attr], width)
         if op in (Op.LTU, Op.LTS):
             return [self._less(args[0], args[1], op == Op.LTS)]
         operands = [self.bits(arg) for arg in args]

@@ -17,6 +17,8 @@ from hwgen.tfhe import Params
 
 _LIMITS = Limits()
 _REPORT_EVERY = 1024
+# The store counts terms in 32 bits.
+_MOST_TERMS = 1_800_000_000
 # At two slots each table is synthesised, which is worth its seconds only for so many rotations.
 _WORTH_SYNTHESIS = 500
 
@@ -31,9 +33,13 @@ def map_graph(
     for index, source in enumerate(graph.node_source):
         if not facts.uses[index]:
             continue
+        rotations, terms = builder.start(source)
         # Some gates turn out not to be needed, hence the margin.
-        if builder.start(source) > limits.gates * 5 // 4 + 1000:
+        if rotations > limits.gates * 5 // 4 + 1000:
             raise _too_large(graph, source, limits)
+        if terms > _MOST_TERMS:
+            message = f"the gates' sums pass {_MOST_TERMS:,} terms in all, which no flag can raise"
+            raise HwgenError(message, graph.sources[source].location, "compile the program in parts")
         lowering.lower(index)
         if index % _REPORT_EVERY == 0:
             progress.advance(index, len(graph.nodes), "operations")

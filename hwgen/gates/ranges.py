@@ -33,7 +33,8 @@ class Range(NamedTuple):
         return (with_sign, True) if with_sign < plain else (plain, False)
 
     def times(self, other: "Range") -> "Range":
-        corners = [a * b for a in self for b in other]
+        (a, b), (c, d) = self, other
+        corners = (a * c, b * c) if c == d else (a * c, a * d, b * c, b * d)
         return Range(min(corners), max(corners))
 
     def union(self, other: "Range") -> "Range":

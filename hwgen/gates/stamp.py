@@ -7,7 +7,9 @@ from hwgen.gates.store import Store, load, read_table, rotate, step
 
 
 @entry
-def stamp(s: Store, rows: tuple[Array, ...], first_wire: Array, tables: Array, wires: Array) -> Array:
+def stamp(
+    s: Store, rows: tuple[Array, ...], spans: Array, first_wire: Array, tables: Array, wires: Array
+) -> Array:
     """Adds a kernel, and gives its outputs' literals, or nothing if its inputs are too noisy.
 
     `rows` has its gates' sums, then its outputs'. `tables` has each driven wire's value at each residue.
@@ -33,7 +35,7 @@ def stamp(s: Store, rows: tuple[Array, ...], first_wire: Array, tables: Array, w
         if row >= gates:
             outputs[row - gates] = step(s, norm)
             continue
-        rotate(s, np.int64(0))
+        rotate(s, spans[row])
         for driven in range(first_wire[row], first_wire[row + 1]):
             if s.size:
                 for residue in range(mask + 1):

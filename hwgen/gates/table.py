@@ -92,7 +92,7 @@ def _total(builder: Builder, cells: list[Terms]) -> int:
         return FALSE
     literals, weights = zip(*(term for cell in cells for term in cell), strict=True)
     if len(cells) <= _MOST_CELLS:
-        if set(weights) == {2}:
+        if set(weights) == {2} and sum(map(builder.norm, literals)) <= builder.params.max_norm:
             return builder.step(literals, [1] * len(literals))
         attempt = builder.try_gate if len(cells) > 1 else builder.gate
         if found := attempt(literals, weights, 0, [Function.at_least(1)]):

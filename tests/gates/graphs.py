@@ -9,9 +9,9 @@ from hwgen.gates import check, map_graph
 from hwgen.ir import netlist_eval, words_eval
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Node, Op, Source, WordGraph
-from hwgen.tfhe import SECURE
+from hwgen.tfhe import NAMES, named
 
-SETS = {params.name: params for params in SECURE}
+SETS = {name: named(name) for name in NAMES if "toy" not in name}
 
 
 class Graph:
@@ -90,6 +90,17 @@ def mapped(graph, params, count=64):
 
 _BINARY = [Op.ADD, Op.SUB, Op.MUL] * 3 + [Op.AND, Op.OR, Op.XOR, Op.MINU, Op.MINS, Op.MAXU, Op.MAXS]
 SYNTHESISED = [Op.DIVU, Op.DIVS, Op.REMU, Op.REMS, Op.SHL, Op.SHRU, Op.SHRS]
+
+
+def binary(op, width):
+    g = Graph()
+    return g.done(g.op(op, g.input(width), g.input(width)))
+
+
+def dense(inputs, outputs, seed=0):
+    rng, g = random.Random(seed), Graph()
+    xs = [g.input(8) for _ in range(inputs)]
+    return g.done(*(g.dot(xs, [rng.randint(-128, 127) for _ in xs]) for _ in range(outputs)))
 
 
 def random_graph(seed, extra=(), tables=True):

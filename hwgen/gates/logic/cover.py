@@ -34,14 +34,14 @@ def start_cover(choices: Choices, outputs: Ints, limit: Floats) -> Cover:
     size = len(limit)
     way, uses, level = np.zeros((3, size), np.int64)
     cover = Cover(way, uses, np.zeros(size), limit, level, np.zeros(size))
-    anneal(choices, cover, choices.sharers, np.zeros(1), 0)
+    _anneal(choices, cover, choices.sharers, np.zeros(1), 0)
     np.add.at(uses, outputs, 1)
     _count_uses(choices, cover)
     return cover
 
 
 def improve(choices: Choices, cover: Cover, temperatures: Floats, seed: int) -> None:
-    anneal(choices, cover, np.ones(len(cover.way)), temperatures, seed)
+    _anneal(choices, cover, np.ones(len(cover.way)), temperatures, seed)
 
 
 @njit(cache=True, nogil=True)
@@ -53,7 +53,7 @@ def _count_uses(choices: Choices, cover: Cover) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def anneal(choices: Choices, cover: Cover, sharers: Floats, temperatures: Floats, seed: int) -> None:
+def _anneal(choices: Choices, cover: Cover, sharers: Floats, temperatures: Floats, seed: int) -> None:
     """One sweep in topological order for each temperature.
 
     The steps are closures, which Numba inlines: passing the arrays to functions would take most of the time.
@@ -74,13 +74,13 @@ def anneal(choices: Choices, cover: Cover, sharers: Floats, temperatures: Floats
         deepest = 0
         for i in range(LEAVES):
             deepest = max(deepest, level[reads[option, i]])
-        return deepest
+        return int(deepest)
 
     def estimate_of(option: int) -> float:
         total = 0.0
         for i in range(LEAVES):
             total += estimate[reads[option, i]]
-        return total
+        return float(total)
 
     def switch(vertex: int, option: int, count: int) -> tuple[float, int]:
         """Gives the change in cost. Vertices that come into use are appended to `pending[:count]`."""
@@ -104,14 +104,14 @@ def anneal(choices: Choices, cover: Cover, sharers: Floats, temperatures: Floats
                             pending[count] = read
                             count += 1
         way[vertex] = option
-        return change, count
+        return float(change), count
 
     def spread_noise(count: int) -> tuple[float, int]:
         """Recompute the norms of `pending[:count]` and of what reads them, logging the old ones."""
         change, entries = 0.0, 0
         while count and count < _LOG and entries < _LOG:
             count -= 1
-            vertex = pending[count]
+            vertex = int(pending[count])
             new = norm_of(way[vertex])
             if uses[vertex] and abs(new - norm[vertex]) > 1e-9:
                 change += _REFRESH * (int(new > limit[vertex]) - int(norm[vertex] > limit[vertex]))

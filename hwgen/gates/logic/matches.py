@@ -91,7 +91,7 @@ def _proposals(functions: Ints, function: Ints, cut: Ints, slots: int, bound: in
     found = np.zeros((len(asked), PROPOSALS + 2, LEAVES), np.int64)
     propose_all(functions[asked], PARTS, slots, bound, found)
     sizes = functions[asked, 2]
-    valid = found.any(axis=2)
+    valid = np.count_nonzero(found, axis=2) > 0
     # All zeros stands for no rotation. Binary weights give any functions of few enough leaves.
     valid[:, -1] = sizes <= LINEAR_LEAVES
     valid[:, -2] = (1 << sizes <= slots) & (4**sizes // 3 <= bound)

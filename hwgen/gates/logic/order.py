@@ -45,9 +45,10 @@ def _link(
     moving, moved = np.zeros(len(position), np.int64), np.zeros(len(position), np.int64)
     for match, node in enumerate(nodes):
         for i in range(LEAVES):
-            leaf = np.int64(leaves[match, i])
+            leaf = int(leaves[match, i])
             if not leaf or not foreign[match] >> i & 1:
                 continue
+            # A repeated edge is harmless, so the search for one is short.
             edge = head[leaf]
             for _ in range(_MOST_MOVED):
                 if edge < 0 or edges[edge, 0] == node:

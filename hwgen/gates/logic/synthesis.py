@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from amaranth import Cat, Module, Signal, Value
-from amaranth.back import rtlil
+from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 
 from hwgen.gates.logic.aig import Aig, read_aiger
 from hwgen.tools import run, yosys

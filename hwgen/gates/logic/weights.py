@@ -80,7 +80,9 @@ def _search(table: int, care: int, size: int, linear: Ints, slots: int, bound: i
     Gives the least such length, or -1.
     """
     sums = np.zeros((size + 1, 1 << size, _VALUES), np.int64)
-    lowest, values = np.int64(0), np.int64(2)
+    # Not a literal, for which Numba would compile `_extend` a second time.
+    zero = int(np.int64(0))
+    lowest, values = zero, zero + 2
     for leaf in range(size):
         lowest -= max(linear[leaf], 0)
         values += abs(linear[leaf])
@@ -92,7 +94,7 @@ def _search(table: int, care: int, size: int, linear: Ints, slots: int, bound: i
     tried = np.zeros(LEAVES + 1, np.int64)
     found_length = np.zeros(len(found), np.int64)
     found_length[:] = bound + 1
-    leaf, worst, least = np.int64(0), 0, -1
+    leaf, worst, least = zero, 0, -1
     for _ in range(_SEARCH_STEPS):
         # 0, 1, -1, 2, -2 ... p. Negating all weights changes nothing, so the first is positive.
         turn = tried[leaf]

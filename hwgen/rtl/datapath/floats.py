@@ -119,7 +119,7 @@ def convert(m: Module, source: Format, target: Format, a: Value) -> Value:
     if target.exponent < source.exponent:
         number = place(m, target, Sticky(x.significand), named(m, "top_exponent", exponent), zeros=0)
     else:
-        significand, distance = normalise(m, x.significand, target.precision + 1, (exponent - 1))
+        significand, distance = normalise(m, x.significand, target.precision + 1, exponent - 1)
         number = Unrounded(significand, exponent - distance)
     return pack(m, target, x.sign, number, x.special, x.nan)
 

@@ -1,0 +1,40 @@
+"""The cost model against the mapper, and the choice that rests on it."""
+
+import math
+
+import pytest
+
+from hwgen.errors import HwgenError
+from hwgen.gates import choose_params, estimate_rotations, map_graph
+from hwgen.ir.words import Op
+from tests.gates.graphs import SETS, binary, dense
+
+GRAPHS = {
+    "add": binary(Op.ADD, 24),
+    "mul": binary(Op.MUL, 20),
+    "less": binary(Op.LTS, 40),
+    "dense": dense(30, 3),
+}
+
+
+@pytest.mark.parametrize("slots", [2, 4, 8, 16])
+@pytest.mark.parametrize("name", GRAPHS)
+def test_the_estimate_is_near_the_count(name, slots):
+    count = map_graph(GRAPHS[name], SETS[f"slots{slots}"]).rotations
+    assert estimate_rotations(GRAPHS[name], slots) == pytest.approx(count, rel=0.35)
+
+
+def test_dear_rotations_are_chosen_only_where_they_save_enough():
+    candidates = SETS["slots4"], SETS["slots8"]
+
+    def cost(params):
+        return {4: 1.0, 8: 1.7}[params.slots]
+
+    assert choose_params(GRAPHS["dense"], cost, candidates).slots == 8
+    assert choose_params(GRAPHS["less"], cost, candidates).slots == 4
+
+
+def test_sets_that_do_not_fit_are_passed_over():
+    assert choose_params(GRAPHS["dense"], lambda p: 1.0 if p.slots == 2 else math.inf).slots == 2
+    with pytest.raises(HwgenError, match="no parameter set fits"):
+        choose_params(GRAPHS["dense"], lambda _: math.inf)
