@@ -11,28 +11,23 @@ from hwgen import boards
 from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.arch.ntt import Kind, size_ntt
 from hwgen.flow.compile import compile_program
-from hwgen.flow.options import Options
 from hwgen.flow.poly import run_poly
 from hwgen.rtl.ntt import NttCore
 from hwgen.sim.ntt import verify_core
 
-PROTH, GENERAL, GOLDILOCKS = 2**32 - 2**20 + 1, 0xB5C48001, 2**64 - 2**32 + 1
-NAMES = {PROTH: "2^32 - 2^20 + 1", GENERAL: f"{GENERAL:#x}", GOLDILOCKS: "2^64 - 2^32 + 1"}
+PROTH, GENERAL = 2**32 - 2**20 + 1, 0xB5C48001
+NAMES = {PROTH: "2^32 - 2^20 + 1", GENERAL: f"{GENERAL:#x}"}
 
 Shape = tuple[int, int, int, Kind]
 
 QUICK: list[Shape] = [(256, PROTH, 2, "iterative"), (256, GENERAL, 2, "iterative")]
 MORE: list[Shape] = [
     (256, 8380417, 4, "iterative"),
-    (1024, 12289, 1, "iterative"),
     (1024, PROTH, 4, "iterative"),
     (1024, 12289, 10, "streaming"),
-    (4096, GOLDILOCKS, 4, "iterative"),
 ]
-ROUTED: list[tuple[Shape, object]] = [
-    ((1024, PROTH, 4, "iterative"), 100),
-    ((1024, GENERAL, 4, "iterative"), 100),
-]
+ROUTED: Shape = (1024, PROTH, 4, "iterative")
+CLOCK_MHZ = 100
 SHAPE_HEAD = ["N", "Prime", "Butterflies", "Core"]
 
 
@@ -50,11 +45,10 @@ def _cores(shapes: list[Shape]) -> Iterator[list[object]]:
         yield [*_named(shape), *cycles, *area.counts().values(), target]
 
 
-def _routes() -> Iterator[list[object]]:
-    for shape, target in ROUTED:
-        size = size_ntt(*shape[:3], DSP_SHAPES["ecp5"], shape[3])
-        routed = boards.route(NttCore(size), boards.find("ecpix5"), clock_mhz=100)
-        yield [*_named(shape), *routed.counts().values(), routed.fmax_mhz, target]
+def _routed() -> list[object]:
+    size = size_ntt(*ROUTED[:3], DSP_SHAPES["ecp5"], ROUTED[3])
+    routed = boards.route(NttCore(size), boards.find("ecpix5"), clock_mhz=CLOCK_MHZ)
+    return [*_named(ROUTED), *routed.counts().values(), routed.fmax_mhz, CLOCK_MHZ]
 
 
 def _programs() -> Iterator[list[object]]:
@@ -62,16 +56,15 @@ def _programs() -> Iterator[list[object]]:
         vector = json.loads((corpus() / f"{name}.json").read_bytes())["vectors"][0]
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "build")
-            compile_program(corpus() / f"{name}.mlir", folder, Options())
-            report = json.loads((folder / "report.json").read_bytes())
+            report = compile_program(corpus() / f"{name}.mlir", folder)
             ((_, cycles),) = run_poly(folder, [vector["inputs"]], backend="rtl")
         yield [Path(name).name, *(report[key] for key in ("instructions", "transforms", "cycles")), cycles]
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench ntt", description=__doc__)
-    parser.add_argument("--all", action="store_true", help="more cores (about 10 minutes)")
-    parser.add_argument("--route", action="store_true", help="place and route on an ECP5 (about 20 minutes)")
+    parser.add_argument("--all", action="store_true", help="more cores (2 minutes more)")
+    parser.add_argument("--route", action="store_true", help="place and route on an ECP5 (7 minutes more)")
     flags = parser.parse_args(argv)
     area = ["LUTs", "Flip-flops", "DSPs", "Block RAMs"]
 
@@ -80,5 +73,5 @@ def main(argv: list[str]) -> None:
     table(head, _cores(QUICK + MORE * flags.all))
     if flags.route:
         print("Routed on the ECPIX-5's LFE5UM5G-85F-8.\n")
-        table([*SHAPE_HEAD, *area, "MHz", "Target"], _routes())
+        table([*SHAPE_HEAD, *area, "MHz", "Target"], [_routed()])
     table(["Program", "Instructions", "Transforms", "Cycles, modelled", "Cycles, simulated"], _programs())

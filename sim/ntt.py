@@ -12,6 +12,7 @@ from hwgen.rtl.ntt import AxiStreamTop, NttCore
 from hwgen.sim.runner import simulate
 
 TOP = "hwgen_ntt"
+_WORTH_OPTIMISING = 50_000
 
 
 @dataclass(frozen=True)
@@ -26,5 +27,6 @@ def verify_core(size: NttSize, sources: Mapping[str, str] | None = None) -> Timi
     """Run the core's bench on `sources`, by default freshly made. A wrong element raises `MismatchError`."""
     sources = sources or {f"{TOP}.v": to_verilog(AxiStreamTop(NttCore(size)), TOP)}
     with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
-        simulate(sources, "hwgen.sim.ntt_bench", top=TOP, settings=size.to_json(), workdir=Path(scratch))
+        bench, long = "hwgen.sim.ntt_bench", size.kernel_period > _WORTH_OPTIMISING
+        simulate(sources, bench, top=TOP, settings=size.to_json(), workdir=Path(scratch), optimise=long)
         return Timing(**json.loads(Path(scratch, "timing.json").read_text(encoding="utf-8")))

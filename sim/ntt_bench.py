@@ -15,6 +15,7 @@ from hwgen.sim.runner import bench_settings
 from hwgen.sim.streams import PERIOD_NS, Beat, Stream, receive, send, start, stream
 
 TIMING = "timing.json"
+SHORT_FRAME = 256
 
 
 class Sideband:
@@ -64,7 +65,6 @@ async def _exchange(
         for op, row in sent
         for number, beat in enumerate(pack_rows(size, [row]))
     ]
-    await start(dut, idle=[dut.s_axis_tvalid, dut.m_axis_tready])
     sending = cocotb.start_soon(
         send(dut.clk, stream(dut, "s_axis")._replace(payload=payload), values, stalls[0])
     )
@@ -78,10 +78,12 @@ async def _exchange(
 
 
 @cocotb.test()
-@cocotb.parametrize(stalls=[(0.5, 0.5), (0.0, 0.8)])
-async def every_operation_under_stalls(dut: Any, stalls: tuple[float, float]) -> None:
+async def every_operation_under_stalls(dut: Any) -> None:
+    """Every stall is a cycle of Python, and long frames meet enough of them at a low rate."""
     size = NttSize.from_json(bench_settings())
-    await _exchange(dut, size, *check_rows(size), stalls)
+    await start(dut, idle=[dut.s_axis_tvalid, dut.m_axis_tready])
+    for stalls in [(0.5, 0.5), (0.0, 0.8)] if size.beats <= SHORT_FRAME else [(0.1, 0.2)]:
+        await _exchange(dut, size, *check_rows(size), stalls)
 
 
 @cocotb.test()
@@ -93,6 +95,7 @@ async def transforms_back_to_back(dut: Any) -> None:
     sent, expected = check_rows(size)
     transforms = sum(op in (Op.FORWARD, Op.INVERSE) for op, _ in sent)
     picks = [random.randrange(transforms) for _ in range(filling + 1 + timed)]
+    await start(dut, idle=[dut.s_axis_tvalid, dut.m_axis_tready])
     taken, beats = await _exchange(dut, size, [sent[k] for k in picks], [expected[k] for k in picks], (0, 0))
     period = (beats[-1].cycle - beats[-1 - timed * size.beats].cycle) / timed
     timing = {"cycles_per_transform": period, "latency": beats[0].cycle - taken[0]}

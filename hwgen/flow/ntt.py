@@ -39,6 +39,10 @@ def generate_ntt(
         raise UsageError(f"hwgen knows the DSPs of {', '.join(DSP_SHAPES)}, not of {dsp}")
     size = size_ntt(degree, modulus, butterflies, DSP_SHAPES[dsp], core, products=products, root=root)
     report = _figures(size)
+    if size.kernels > 1:
+        progress.note(
+            f"{butterflies} butterflies make {size.kernels} kernels here, each with its own memories"
+        )
     progress.expect(1 + verify)
     with staged_export(Path(output)) as folder:
         with progress.step("verilog") as step:

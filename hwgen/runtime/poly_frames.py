@@ -52,8 +52,9 @@ def check_rows(size: NttSize) -> tuple[list[tuple[Op, Row]], list[Row]]:
     expected = [transform(a), product, transform(top), inverse(b, size.root, q)]
     if size.products:
         sent += [(Op.HOLD, transform(b)), (Op.PRODUCT_INVERSE, transform(a))]
-        sent += [(Op.HOLD, b), (Op.PRODUCT, a), (Op.PRODUCT_FORWARD, top)]
-        expected += [product, a * b % q, transform(top * b % q)]
+        unreduced = as_row([2**size.field.width - 1] * size.degree, q)
+        sent += [(Op.HOLD, b), (Op.PRODUCT, a), (Op.PRODUCT_FORWARD, unreduced)]
+        expected += [product, a * b % q, transform(unreduced * b % q)]
     return sent, expected
 
 

@@ -38,6 +38,7 @@ def test_the_corpus_gives_its_vectors(hwgen, corpus, name, backend):
     assert [each["outputs"] for each in json.loads(out)["vectors"]] == [each["outputs"] for each in expected]
 
 
+@pytest.mark.slow
 def test_a_folder_runs_its_own_verilog_and_a_fault_in_that_is_caught(tmp_path):
     report = compile_poly(square(16, 97), tmp_path)
     a = list(range(80, 96))

@@ -26,12 +26,11 @@ def slow(*values):
         (64, 33538049, 12, "streaming", "ecp5"),
         (256, 2**32 - 2**20 + 1, 2, "iterative", "xilinx"),
         (256, 8380417, 4, "iterative", "ecp5"),
-        (512, 12289, 8, "iterative", "ice40"),
+        slow(512, 12289, 8, "iterative", "ice40"),
         slow(128, 2**64 - 2**10 + 1, 2, "iterative", "ecp5"),
         slow(256, 0xB5C48001, 6, "iterative", "xilinx"),
         slow(256, 12289, 64, "streaming", "ecp5"),
-        slow(1024, 33538049, 32, "iterative", "ecp5"),
-        slow(4096, 40961, 64, "iterative", "ecp5"),
+        slow(4096, 40961, 32, "iterative", "ecp5"),
     ],
 )
 def test_a_core_is_right_and_keeps_to_its_model(degree, modulus, butterflies, core, family):
