@@ -22,7 +22,19 @@ _RESOURCES = {
     "ecp5": ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD"),
     "ice40": ("ICESTORM_LC", None, "ICESTORM_DSP", "ICESTORM_RAM"),
 }
-_ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
+# Above this, nextpnr's default placer and router take too long for what clock they gain.
+_LARGE_LUTS = 12_000
+# Each kind of line that counts some work down, and the name of that work.
+_COUNTDOWNS = {
+    re.compile(r"Info: overlap: COMB=(\d+)"): "points of overlap removed",
+    re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|"): "connections routed",
+    re.compile(r"Info:\s+iter=\d+ wires=\d+ overused=(\d+)"): "contested wires settled",
+}
+_NOTES = {
+    "Preparing to run": "nextpnr is compiled on its first use, which takes up to a minute",
+    "Info: Running Static placer": "an engine takes about a quarter of an hour to place and route",
+    "Info: HPWL after legalise": "refining the placement, which shows no progress for some minutes",
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,8 @@ def place_and_route(
     family = board.chip.family
     arguments = [*_device_arguments(board), "--freq", str(clock_mhz), "--seed", str(seed)]
     arguments += ["--json", "netlist.json", "--report", "timing.json", "--timing-allow-fail"]
+    if design.area.luts > _LARGE_LUTS:
+        arguments += ["--placer", "static", "--router", "router2"]
     kind, output = ("lpf", "--textcfg") if family == "ecp5" else ("pcf", "--asc")
     if constraints is None:
         arguments += [f"--{kind}-allow-unconstrained"]
@@ -126,18 +140,15 @@ def _run(command: Sequence[str], folder: Path, on_line: Callable[[str], None] | 
 
 
 def _follow(progress: Progress) -> Callable[[str], None]:
-    arcs = 0
+    notes, totals = dict(_NOTES), {}
 
     def on_line(line: str) -> None:
-        nonlocal arcs
-        if line.startswith("Preparing to run"):
-            progress.note("nextpnr is compiled on its first use, which takes up to a minute")
-        elif found := re.match(r"Info: Running main analytical placer.*", line):
-            progress.note("placing; a large engine takes many minutes here")
-        elif found := re.match(r"Info: Routing (\d+) arcs", line):
-            arcs = int(found[1])
-        elif found := _ROUTER_ROW.match(line):
-            progress.advance(max(arcs - int(found[1]), 0), arcs, "connections")
+        for start in [start for start in notes if line.startswith(start)]:
+            progress.note(notes.pop(start))
+        for pattern, unit in _COUNTDOWNS.items():
+            if found := pattern.match(line):
+                total = totals.setdefault(unit, int(found[1]))
+                progress.advance(max(total - int(found[1]), 0), total, unit)
 
     return on_line
 

@@ -2,6 +2,7 @@
 
 from hwgen.errors import HwgenError, MismatchError, MissingToolError, UsageError
 from hwgen.flow.asic import asic
+from hwgen.flow.board import run_polynomials
 from hwgen.flow.client import decrypt, encrypt, keygen
 from hwgen.flow.compile import compile_program as compile
 from hwgen.flow.doctor import doctor
@@ -39,6 +40,7 @@ __all__ = [
     "lower",
     "ntt",
     "run",
+    "run_polynomials",
     "selftest",
     "synth",
 ]

@@ -149,7 +149,7 @@ def _synth(given: Namespace) -> None:
 
 
 def _selftest(given: Namespace) -> None:
-    from hwgen.flow.board import selftest
+    from hwgen.flow.selftest import selftest
 
     selftest(given.link, given.ethernet, progress=Console())
 

@@ -124,7 +124,7 @@ def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreCloc
         return _LARGER_BOARD
 
     return Design(
-        f"an NTT accelerator of {core.butterflies} butterflies",
+        f"an NTT accelerator of {core.butterflies} butterfl{'y' if core.butterflies == 1 else 'ies'}",
         lambda: StreamTop(board, AxiStreamTop(component(size)), {"kind": kind, **identity}, clock, hurry),  # pyright: ignore[reportArgumentType]
         Area(0, 0, size.dsps * has_dsps, 0),
         smaller,
