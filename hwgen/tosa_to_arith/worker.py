@@ -1,5 +1,6 @@
 """The child process: runs one job for each request on its input, until that closes."""
 
+import fcntl
 import os
 import pickle
 import signal
@@ -10,7 +11,7 @@ from typing import Any
 from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith import pipeline, poly
 from hwgen.tosa_to_arith.extract import extract
-from hwgen.tosa_to_arith.mlir import ir, located, new_context
+from hwgen.tosa_to_arith.mlir import from_portable_artifact, ir, located, new_context
 from hwgen.tosa_to_arith.pipeline import Announce
 from hwgen.tosa_to_arith.program import Program, Request
 
@@ -30,7 +31,8 @@ def _print(announce: Announce, request: Request, form: str) -> str:
 def _bytecode_to_text(announce: Announce, file: str, data: bytes) -> str:
     announce("reading bytecode")
     with new_context(), located(file, lines=False):
-        module = ir.Module.parse(data)
+        # The producer's name follows the magic number and the version.
+        module = from_portable_artifact(data) if b"StableHLO_v" in data[:32] else ir.Module.parse(data)
         return module.operation.get_asm(print_generic_op_form=True)
 
 
@@ -43,9 +45,16 @@ _JOBS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _end_with_the_parent(lifeline: int) -> None:
+    """Nothing is sent on this pipe. Its closing raises SIGIO, which on Linux ends even native code."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
 def main() -> None:
     # The parent handles Ctrl-C. Native code may print, so replies get a descriptor of their own.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _end_with_the_parent(int(sys.argv[1]))
     sys.setrecursionlimit(_FRAMES)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
