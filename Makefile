@@ -60,8 +60,9 @@ else
 	$(HWGEN) run "$$BUILD" --inputs "$$INPUTS" --backend rtl $(if $(KEEP_WAVES),--waves)
 endif
 
+# With no program to choose the parameters, the engine is the general one, of 4 slots.
 synth: $(READY)
-	$(COMPILE)
+	$(COMPILE) $(if $(filter file,$(origin PROGRAM)),$(if $(OPTIONS),,--slots 4))
 	$(HWGEN) synth "$$BUILD" --board "$$BOARD"
 
 verilog: $(READY)

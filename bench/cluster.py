@@ -63,7 +63,7 @@ def _loop(steps: int) -> Netlist:
 
 def _rates(netlist: Netlist, key: tfhe.SeededEvalKey, inputs: np.ndarray) -> Iterator[list[object]]:
     clock = _Clock()
-    expected = run_cpu(netlist, Evaluator(key.expand()), inputs, 1, clock)
+    expected = run_cpu(netlist, Evaluator(key.expand()), inputs, len(inputs), 1, progress=clock)
     yield ["one process, one thread", clock.rate, "", ""]
     alone = 0.0
     for workers, kill in ((1, False), (2, False), (2, True)):
@@ -79,7 +79,7 @@ def _memory(key: tfhe.SeededEvalKey, inputs: np.ndarray, steps: int) -> Iterator
     evaluator = Evaluator(key.expand())
     for netlist in (_loop(steps), _loop(10 * steps)):
         tracemalloc.start()
-        run_cpu(netlist, evaluator, inputs)
+        run_cpu(netlist, evaluator, inputs, len(inputs))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         yield [

@@ -46,7 +46,7 @@ class Keys:
         bits = np.random.default_rng(0).integers(0, 2, (vectors, netlist.signature.input_bits), np.uint8)
         inputs = tfhe.encrypt(self.secret, bits).expand()
         cpu, wall = time.process_time(), time.perf_counter()
-        outputs = run_cpu(netlist, self.evaluator, inputs, threads)
+        outputs = run_cpu(netlist, self.evaluator, inputs, vectors, threads)
         taken = Seconds(time.process_time() - cpu, time.perf_counter() - wall)
         np.testing.assert_array_equal(
             tfhe.decrypt(self.secret, outputs), netlist_eval.evaluate(netlist, bits)

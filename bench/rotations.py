@@ -17,7 +17,7 @@ from hwgen.gates import check, map_graph
 from hwgen.ir import netlist_eval, words_eval
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.values import from_words, to_bits
-from hwgen.ir.vectors import Vector, read_vectors
+from hwgen.ir.vectors import Vector, vectors_from
 from hwgen.ir.words import WordGraph
 from hwgen.tfhe import SLOTS, named
 
@@ -115,7 +115,7 @@ def main(argv: list[str]) -> None:
     for peer in peers:
         name, heir = peer["program"], int(peer["heir_lut3"])
         graph = _graph(folder / f"{name}.mlir")
-        vectors = read_vectors(folder / f"{name}.json", graph.signature)
+        vectors = vectors_from(folder / f"{name}.json", graph.signature)
         netlists = {slots: _mapped(graph, vectors, slots) for slots in SLOTS}
         count, depth = netlists[8].rotations, int(netlist_eval.levels(netlists[8]).max())
         gains.append(heir / count)

@@ -14,7 +14,7 @@ from typing import Any
 from hwgen import tools
 from hwgen.boards.board import Board
 from hwgen.boards.chips import Area
-from hwgen.boards.synthesis import Synthesised, digest
+from hwgen.boards.synthesis import Synthesised
 from hwgen.progress import SILENT, Progress
 
 _ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
@@ -93,7 +93,7 @@ def place_and_route(
         _run([*command, *arguments, "--log", "nextpnr.log"], folder, _follow(progress))
         netlist.unlink()
 
-    key = digest(design.netlist.parent.name, constraints, arguments, release)
+    key = tools.digest(design.netlist.parent.name, constraints, arguments, release)
     folder = tools.cached("routed", key, make, keep=40)
     report = json.loads((folder / "timing.json").read_text(encoding="utf-8"))
     used = [report["utilization"].get(name, {}).get("used", 0) for name in _RESOURCES[family]]
@@ -111,7 +111,7 @@ def pack(routed: Routed, board: Board) -> bytes:
         _run([*command, *(["--compress"] if family == "ecp5" else []), text.name, "bitstream"], folder)
         text.unlink()
 
-    folder = tools.cached("bitstreams", digest(routed.folder.name, release), make, keep=40)
+    folder = tools.cached("bitstreams", tools.digest(routed.folder.name, release), make, keep=40)
     return (folder / "bitstream").read_bytes()
 
 

@@ -1,6 +1,5 @@
 """Yosys: from source to a family's cells, cached."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Mapping
@@ -63,10 +62,6 @@ class Synthesised:
     area: Area
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
-
-
 def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True) -> Synthesised:
     """`sources` has `TOP`.il, and for each block that it instantiates a Verilog file of the block's name.
 
@@ -92,7 +87,7 @@ def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True)
                 shutil.copy(part, folder)
             (folder / "yosys.log").write_text(tools.yosys(steps, folder), encoding="utf-8")
 
-        key = digest(text, steps, [part.parent.name for part in parts], version("pyosys"))
+        key = tools.digest(text, steps, [part.parent.name for part in parts], version("pyosys"))
         return tools.cached("netlists", key, make, keep=60)
 
     blocks = []

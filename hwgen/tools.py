@@ -2,6 +2,8 @@
 
 import asyncio
 import functools
+import hashlib
+import json
 import os
 import re
 import shutil
@@ -20,6 +22,7 @@ import platformdirs
 import psutil
 
 from hwgen.errors import HwgenError, MissingToolError
+from hwgen.progress import Progress
 
 Command = Sequence[str | Path]
 
@@ -39,6 +42,11 @@ class ToolError(HwgenError):
 def cache_root() -> Path:
     """The user's cache, or `$HWGEN_CACHE`. Deleting it loses only time."""
     return Path(os.environ.get("HWGEN_CACHE") or platformdirs.user_cache_dir("hwgen")).absolute()
+
+
+def digest(*parts: object) -> str:
+    """A key for `cached`, from JSON data and paths."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=os.fspath).encode()).hexdigest()[:24]
 
 
 def cached(kind: str, key: str, make: Callable[[Path], object], keep: int | None = None) -> Path:
@@ -214,11 +222,9 @@ class Verilator:
         return run([self.path, *arguments], cwd=cwd, env=self.env)
 
 
-def first_simulation_note() -> str | None:
-    """What to tell the user before a simulation, if it has more than the design to prepare."""
+def announce_first_simulation(progress: Progress) -> None:
     if VERILATOR.locate() is None:
-        return f"installing Verilator into {cache_root()} and compiling its runtime, once: about a minute"
-    return None
+        progress.note(f"installing Verilator into {cache_root()} and compiling its runtime, once: a minute")
 
 
 @functools.cache

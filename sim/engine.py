@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from hwgen.arch import SIMULATED, EngineSize, Resources
-from hwgen.arch.image import Image
 from hwgen.export.verilog import to_verilog
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
@@ -36,27 +35,14 @@ def run_engine(
     workdir: Path | None = None,
     waves: bool = False,
     progress: Progress = SILENT,
-    resources: Resources | None = None,
+    resources: Resources = SIMULATED,
 ) -> Run:
     """`inputs[vector, bit]` is a ciphertext. The memory is as fast as `resources` say.
 
     `workdir` is left with the engine's Verilog, and with `dump.vcd` if `waves` is set.
     """
     image = assemble(netlist, plan(netlist, len(inputs), size.batch), params, size)
-    return run_image(image, params, size, eval_key, inputs, workdir, waves, progress, resources or SIMULATED)
 
-
-def run_image(
-    image: Image,
-    params: Params,
-    size: EngineSize,
-    eval_key: EvalKey,
-    inputs: Words,
-    workdir: Path | None = None,
-    waves: bool = False,
-    progress: Progress = SILENT,
-    resources: Resources = SIMULATED,
-) -> Run:
     def relay(line: str) -> None:
         if line.startswith(PROGRESS_MARK):
             _, done, total, unit = line.split()

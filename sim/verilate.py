@@ -5,7 +5,6 @@ runtime library again for every design.
 """
 
 import functools
-import hashlib
 import shutil
 import sys
 from collections.abc import Mapping
@@ -55,12 +54,10 @@ def build(
             if path.name != "simulator":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    key = _digest(_toolchain(), cocotb.__version__, cocotb_config.libs_dir, arguments, sources, optimise)
+    key = tools.digest(
+        _toolchain(), cocotb.__version__, cocotb_config.libs_dir, arguments, dict(sources), optimise
+    )
     return tools.cached("simulators", key, make, keep=_SIMULATORS_KEPT) / "simulator"
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @functools.cache
@@ -80,7 +77,7 @@ def _runtime_objects(waves: bool) -> list[Path]:
     def objects(names: list[str]) -> list[Path]:
         include = tools.verilator().root / "include"
         commands = [[*_compiler(False, "-O1"), "-c", include / f"{name}.cpp"] for name in names]
-        key = _digest(_toolchain(), commands)
+        key = tools.digest(_toolchain(), commands)
         folder = tools.cached("runtime", key, lambda folder: tools.run_together(commands, cwd=folder))
         return [folder / f"{name}.o" for name in names]
 
@@ -99,7 +96,7 @@ def _precompiled_header(compiler: list[str]) -> Path:
         (folder / _HEADER).write_text("".join(f'#include "{name}"\n' for name in names))
         tools.run([*compiler, "-x", "c++-header", _HEADER, "-o", f"{_HEADER}.gch"], cwd=folder)
 
-    return tools.cached("runtime", _digest(_toolchain(), compiler), make) / _HEADER
+    return tools.cached("runtime", tools.digest(_toolchain(), compiler), make) / _HEADER
 
 
 def _units(files: list[Path]) -> list[list[Path]]:

@@ -14,10 +14,6 @@ def _is_prime(number: int) -> bool:
     return isprime(number)
 
 
-def has_transform(degree: int, modulus: int) -> bool:
-    return degree.bit_count() == 1 and modulus % (2 * degree) == 1 and _is_prime(modulus)
-
-
 def nearest_primes(degree: int, modulus: int) -> list[int]:
     """The usable primes next below and next above `modulus`, where there are any."""
     step, limit = 2 * degree, 1 << MAX_MODULUS_BITS

@@ -1,1 +1,1 @@
-"""The public API: named steps, the build folder and reports."""
+"""One function for each verb, the build folder and reports."""

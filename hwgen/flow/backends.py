@@ -15,13 +15,14 @@ from hwgen.flow.build import Mapped
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime.checkpoint import Checkpoint
-from hwgen.runtime.cpu import at_ports, thread_pool
+from hwgen.runtime.cpu import at_ports, cores, run_cpu
 from hwgen.runtime.executor import execute
 from hwgen.runtime.files import expanded
 from hwgen.runtime.tasks import Task, perform
 from hwgen.tfhe import EvalKey, SeededEvalKey
 from hwgen.tfhe.evaluator import Evaluator
 from hwgen.tfhe.ntt import Words
+from hwgen.tools import announce_first_simulation
 
 Key = EvalKey | SeededEvalKey
 
@@ -36,11 +37,8 @@ def on_cpu(
     checkpoint: Checkpoint | None = None,
 ) -> Words:
     with progress.step("evaluate") as step:
-        evaluator = Evaluator(expanded(key))
-        with thread_pool(evaluator, threads) as pool:
-            outputs = execute(netlist, key.params, inputs, vectors, pool, checkpoint, progress)
-        step.result = f"{vectors * netlist.rotations:,} rotations on {pool.size} threads"
-        return at_ports(netlist, evaluator, outputs)
+        step.result = f"{vectors * netlist.rotations:,} rotations on {threads or cores()} threads"
+        return run_cpu(netlist, Evaluator(expanded(key)), inputs, vectors, threads, checkpoint, progress)
 
 
 def on_cluster(
@@ -70,6 +68,7 @@ def on_rtl(
     from hwgen.sim.engine import run_engine
 
     key = expanded(key)
+    announce_first_simulation(progress)
     with ExitStack() as stack, progress.step("simulate") as step:
         workdir = waves or Path(stack.enter_context(TemporaryDirectory(prefix="hwgen-")))
         workdir.mkdir(parents=True, exist_ok=True)

@@ -65,14 +65,19 @@ def decrypt(
     folder: StrPath, key: StrPath, ciphertexts: StrPath, *, progress: Progress = SILENT
 ) -> list[Result]:
     """A failed assertion, of this program or of one that fed it, is an error."""
-    interface, where = Interface.open(Path(folder)), Location(str(ciphertexts))
+    interface = Interface.open(Path(folder))
     secret = files.read_secret_key(Path(key), interface.params)
-    sealed = files.read_ciphertexts(Path(ciphertexts), interface.params, secret.identity)
+    sealed = read_results(Path(ciphertexts), interface, secret.identity)
+    warn_if_insecure(secret.params, progress)
+    return results_from(sealed.layout, np.array([tfhe.decrypt(secret, row) for row in sealed]))
+
+
+def read_results(path: Path, interface: Interface, identity: bytes) -> files.Ciphertexts:
+    sealed, where = files.read_ciphertexts(path, interface.params, identity), Location(str(path))
     if sealed.norm is None:
         raise HwgenError("these are inputs, not results", where, "`hwgen evaluate` computes the results")
     require_types(sealed.layout.outputs, interface.signature.outputs, "gives", where)
-    warn_if_insecure(secret.params, progress)
-    return results_from(sealed.layout, np.array([tfhe.decrypt(secret, row) for row in sealed]))
+    return sealed
 
 
 def require_types(held: Sequence[Port], wanted: Sequence[Port], verb: str, where: Location) -> None:

@@ -11,7 +11,7 @@ from hwgen.flow.build import PROGRAM_FILE, Build, is_polynomial
 from hwgen.flow.poly_build import PolyBuild
 from hwgen.ir.signature import Signature
 from hwgen.ir.values import to_words
-from hwgen.ir.vectors import read_vectors
+from hwgen.ir.vectors import vectors_from
 from hwgen.progress import SILENT, Progress
 
 What = Literal["engine", "circuit", "gates"]
@@ -71,5 +71,5 @@ def _words(path: Path, signature: Signature) -> list[list[int]]:
             for port, value in zip(signature.inputs, vector.inputs, strict=True)
             for word in to_words(port, value)
         ]
-        for vector in read_vectors(path, signature)
+        for vector in vectors_from(path, signature)
     ]

@@ -6,6 +6,7 @@ from typing import Literal
 from hwgen.atomic import staged_file
 from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.flow.build import Interface
+from hwgen.flow.client import read_results
 from hwgen.flow.options import StrPath
 from hwgen.ir.signature import Signature
 from hwgen.runtime import files, tfhe_rs
@@ -63,11 +64,7 @@ def _import_inputs(interface: Interface, identity: bytes, source: Path, output: 
 
 
 def _export_results(interface: Interface, identity: bytes, source: Path, output: Path) -> None:
-    results = files.read_ciphertexts(source, interface.params, identity)
-    types = [[port.type for port in signature.outputs] for signature in (results.layout, interface.signature)]
-    if results.norm is None or types[0] != types[1]:
-        hint = "name a file that `hwgen evaluate` wrote for it"
-        raise HwgenError("these are not this program's results", Location(str(source)), hint)
+    results = read_results(source, interface, identity)
     files.protect_keys(output)
     with staged_file(output) as file:
         tfhe_rs.write_ciphertexts(file, interface.params, list(results))

@@ -14,6 +14,7 @@ from hwgen.flow.options import StrPath
 from hwgen.ir import container
 from hwgen.progress import SILENT, Progress
 from hwgen.sim.ntt import verify_core
+from hwgen.tools import announce_first_simulation
 
 CORE_FILE = "core.bin"
 _FORMAT = container.Format("ntt-core", 1)
@@ -50,6 +51,7 @@ def generate_ntt(
             write_package(package, folder)
             step.result = f"{size.kind}, {size.dsps} DSPs, {size.period:,.6g} cycles a transform (modelled)"
         if verify:
+            announce_first_simulation(progress)
             with progress.step("verify") as step:
                 timing = verify_core(size, package.verilog.files)
                 step.result = f"{timing.cycles_per_transform:,.6g} cycles a transform (simulated)"

@@ -20,6 +20,7 @@ from hwgen.runtime.poly import evaluate
 from hwgen.schedule.poly import PolySchedule, schedule_poly
 from hwgen.schedule.poly_domains import Domain
 from hwgen.sim.poly import TOP, run_accelerator
+from hwgen.tools import announce_first_simulation
 
 VERILOG_FILE, WORDS_FILE, LISTING_FILE = f"{TOP}.v", "instructions.hex", "instructions.txt"
 
@@ -76,14 +77,11 @@ def run_poly(
         return [(output_values(program, evaluate(program, rows)), None) for rows in vectors]
     schedule = build.require_schedule()
     sources = {VERILOG_FILE: (folder / VERILOG_FILE).read_text(encoding="utf-8-sig")}
+    announce_first_simulation(progress)
     with progress.step("simulate") as step:
         runs = run_accelerator(program, schedule, sources, vectors, waves=waves)
         step.result = f"{sum(run.cycles for run in runs):,} cycles, equal to NumPy"
     return [(output_values(program, run.rows), run.cycles) for run in runs]
-
-
-def load_accelerator(folder: Path) -> Accelerator:
-    return Accelerator(PolyBuild.open(folder).require_schedule().size)
 
 
 def _size_core(program: PolyProgram, multipliers: int | None, board: Board | None) -> NttSize:

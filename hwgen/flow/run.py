@@ -55,19 +55,15 @@ def run(
     return job.on_gates(build, vectors_from(inputs, build.signature, limit))
 
 
+@dataclasses.dataclass(frozen=True)
 class _Job:
     """Each path imports what it needs: a build folder runs without MLIR, Amaranth or Yosys."""
 
-    def __init__(
-        self, inputs: Inputs, backend: Backend, limit: int | None, waves: Path | None, progress: Progress
-    ) -> None:
-        self.inputs, self.backend, self.limit, self.waves, self.progress = (
-            inputs,
-            backend,
-            limit,
-            waves,
-            progress,
-        )
+    inputs: Inputs
+    backend: Backend
+    limit: int | None
+    waves: Path | None
+    progress: Progress
 
     def on_source(self, program: Path, options: Options) -> list[Result]:
         from hwgen.flow import mapping

@@ -17,9 +17,10 @@ from hwgen.boards.engine_top import EngineTop, Substitutes
 from hwgen.boards.stream_top import StreamTop
 from hwgen.errors import HwgenError
 from hwgen.flow.build import Build
+from hwgen.flow.targets import Target
 from hwgen.rtl.engine import Engine
 from hwgen.rtl.ntt import Accelerator, AxiStreamTop, NttCore
-from hwgen.tfhe import SECURE, Params, named
+from hwgen.tfhe import SECURE, Params
 
 _LARGER_BOARD = "no size of it fits this board; the largest built-in boards are ecpix5 and ulx3s"
 
@@ -85,13 +86,7 @@ def engine_top(
 
 
 def _other_params(board: Board) -> str:
-    def fits(name: str) -> bool:
-        try:
-            return bool(size_engine(named(name), board.resources))
-        except HwgenError:
-            return False
-
-    names = [name for name in SECURE if fits(name)]
+    names = [params.name for params in Target(board.name, board.resources).holding(SECURE)]
     return f"{board.name} has the DSPs and RAMs for --params {' or '.join(names)}" if names else _LARGER_BOARD
 
 

@@ -11,7 +11,7 @@ from hwgen.gates.cones import find_cones
 from hwgen.gates.costs import node_work, prices
 from hwgen.gates.demand import gather
 from hwgen.ir.words import WordGraph
-from hwgen.tfhe import SECURE, Params, named
+from hwgen.tfhe import SECURE, Params
 
 
 class Survey:
@@ -30,11 +30,6 @@ class Survey:
             if saving := cone.saving(price):
                 costs[cone.nodes] *= 1 - saving / costs[cone.nodes].sum()
         return costs
-
-
-def estimate_rotations(graph: WordGraph, slots: int) -> int:
-    """For the default parameters with these slots."""
-    return round(float(Survey(graph).costs(named(slots=slots)).sum()))
 
 
 def choose_params(

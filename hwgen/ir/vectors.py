@@ -70,10 +70,6 @@ def vectors_from(
     return vectors
 
 
-def read_vectors(path: Path, signature: Signature, limit: int | None = None) -> list[Vector]:
-    return vectors_from(path, signature, limit)
-
-
 def read_words(path: Path, port: Port) -> NDArray[Any]:
     """One argument's words, from a file that holds just its value."""
     with _blame(path):

@@ -1,6 +1,6 @@
 """This machine's cores as a pool of workers."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -8,6 +8,7 @@ from numba import config
 
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.checkpoint import Checkpoint
 from hwgen.runtime.executor import Pool, execute
 from hwgen.runtime.tasks import perform
 from hwgen.tfhe.evaluator import Evaluator
@@ -32,13 +33,15 @@ def thread_pool(evaluator: Evaluator, threads: int | None = None) -> Generator[P
 def run_cpu(
     netlist: Netlist,
     evaluator: Evaluator,
-    inputs: Words,
+    inputs: Iterable[Words],
+    vectors: int,
     threads: int | None = None,
+    checkpoint: Checkpoint | None = None,
     progress: Progress = SILENT,
 ) -> Words:
-    """From [vectors, input bits, words] to [vectors, output bits, words]."""
+    """From each vector's [input bits, words] to [vectors, output bits, words]."""
     with thread_pool(evaluator, threads) as pool:
-        outputs = execute(netlist, evaluator.params, inputs, len(inputs), pool, progress=progress)
+        outputs = execute(netlist, evaluator.params, inputs, vectors, pool, checkpoint, progress)
     return at_ports(netlist, evaluator, outputs)
 
 

@@ -135,10 +135,6 @@ def protect_keys(output: Path, form: Format = CIPHERTEXTS) -> None:
         )
 
 
-def holds_secret_key(path: Path) -> bool:
-    return container.kind_of(path) == SECRET_KEY.kind
-
-
 def _identity(path: Path, contents: Contents, params: Params) -> bytes:
     """The key's identity, once the file's parameters are known to be these."""
     theirs = Params.from_json(contents.header["params"])

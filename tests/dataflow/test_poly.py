@@ -9,7 +9,7 @@ from hwgen.dataflow import load
 from hwgen.errors import HwgenError
 from hwgen.ir import words_eval
 from hwgen.ir.poly import PolyOp, input_rows, output_values
-from hwgen.ir.vectors import read_vectors
+from hwgen.ir.vectors import vectors_from
 from hwgen.runtime.poly import evaluate
 from hwgen.tosa_to_arith import lower
 
@@ -263,7 +263,7 @@ def test_the_corpus_gives_its_vectors(corpus):
     paths = sorted(corpus.glob("*/poly_*.mlir"))
     for path in paths:
         program = load(path)
-        for vector in read_vectors(path.with_suffix(".json"), program.signature):
+        for vector in vectors_from(path.with_suffix(".json"), program.signature):
             assert flat(run(program, vector.inputs), 2**64) == flat(vector.outputs, 2**64), path.name
         assert "x1024xi32>" in lower(path) or "<1024xi32>" in lower(path)
     assert len(paths) >= 6

@@ -12,7 +12,7 @@ from hwgen.flow.export import export
 from hwgen.gates import map_graph
 from hwgen.ir.limits import Limits
 from hwgen.ir.values import to_bits, to_words
-from hwgen.ir.vectors import read_vectors
+from hwgen.ir.vectors import vectors_from
 from hwgen.progress import SILENT
 from hwgen.rtl.datapath import Circuit
 from hwgen.tfhe import named
@@ -102,7 +102,7 @@ def test_the_circuit_of_every_case_passes_lint_and_gives_its_vectors(corpus, tmp
     for path in paths:
         graph = load(path)
         signature, folder = graph.signature, tmp_path / path.stem
-        vectors = read_vectors(path.with_suffix(".json"), signature)
+        vectors = vectors_from(path.with_suffix(".json"), signature)
         words = [
             [
                 int(word)

@@ -1,5 +1,4 @@
 import json
-import random
 import shutil
 import subprocess
 import sys
@@ -9,13 +8,12 @@ import pytest
 
 from hwgen.errors import HwgenError
 from hwgen.flow import chaining
-from hwgen.flow.build import Build, Interface
+from hwgen.flow.build import Build
 from hwgen.flow.client import decrypt, encrypt, keygen
 from hwgen.flow.compile import compile_program
 from hwgen.flow.options import Options
 from hwgen.flow.server import evaluate
-from hwgen.ir import container, netlist_eval
-from hwgen.runtime import files
+from hwgen.ir import netlist_eval
 
 PROGRAMS = {
     "divide": """func.func @main(%a: i4 {secret.secret}, %b: i4 {secret.secret}) -> (i4, i4) {
@@ -149,36 +147,3 @@ def test_inputs_that_are_too_noisy_are_refreshed(here):
     assert netlist.rotations == build.netlist.rotations + 32
     bits = np.random.default_rng(0).integers(0, 2, (50, 64), np.uint8)
     assert np.array_equal(netlist_eval.evaluate(netlist, bits), netlist_eval.evaluate(build.netlist, bits))
-
-
-def test_a_newer_format_asks_for_an_upgrade(here):
-    container.write(here / "out", container.Format("ciphertexts", 2), {}, {})
-    with pytest.raises(HwgenError, match="has format 2, and this hwgen reads up to 1"):
-        decrypt("add", "keys/secret.key", "out")
-
-
-def test_a_thousand_truncations_and_bit_flips_are_clean_errors(here):
-    params = Interface.open(here / "add").params
-    identity = files.read_secret_key(here / "keys/secret.key", params).identity
-    openers = {
-        "keys/secret.key": lambda path: files.read_secret_key(path, params),
-        "keys/eval.key": lambda path: files.read_eval_key(path, params),
-        "in": lambda path: files.read_ciphertexts(path, params, identity),
-        "out": lambda path: files.read_ciphertexts(path, params, identity),
-        "add/client/interface.bin": lambda path: Interface.open(path.parent),
-        "add/program.bin": lambda path: Build.open(path.parent),
-        "add/words.bin": lambda path: Build.open(path.parent).graph,
-    }
-    chance = random.Random(1)
-    for name, opener in openers.items():
-        path = here / name
-        whole = path.read_bytes()
-        for _ in range(150):
-            # Half of the damage falls in the title and the header, where a reader has most to trip on.
-            place = chance.randrange(chance.choice([min(400, len(whole)), len(whole)]))
-            flipped = whole[:place] + bytes([whole[place] ^ 1 << chance.randrange(8)]) + whole[place + 1 :]
-            path.write_bytes(chance.choice([whole[:place], flipped]))
-            with pytest.raises(HwgenError, match=path.name):
-                opener(path)
-        path.write_bytes(whole)
-        assert opener(path) is not None

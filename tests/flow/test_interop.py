@@ -61,7 +61,7 @@ def test_slips_cost_no_file(hwgen, imported, tmp_path):
     imported(SETS[0])
     key = (tmp_path / "key").read_bytes()
     for (status, _, err), expected, message in [
-        (convert(hwgen, "in", "out", "results"), 1, "not this program's results"),
+        (convert(hwgen, "in", "out", "results"), 1, "inputs, not results"),
         (convert(hwgen, fixture(SETS[0]) / "inputs.bin", "key", "inputs"), 1, "would replace"),
         (convert(hwgen, "absent", "in", "inputs"), 1, "absent"),
         (hwgen("import", "build", "in", "-o", "out", "--what", "results"), 2, "--key"),

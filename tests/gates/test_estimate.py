@@ -5,7 +5,8 @@ import math
 import pytest
 
 from hwgen.errors import HwgenError
-from hwgen.gates import choose_params, estimate_rotations, map_graph
+from hwgen.gates import choose_params, map_graph
+from hwgen.gates.estimate import Survey
 from hwgen.ir.words import Op
 from tests.gates.graphs import SETS, binary, dense
 
@@ -21,7 +22,7 @@ GRAPHS = {
 @pytest.mark.parametrize("name", GRAPHS)
 def test_the_estimate_is_near_the_count(name, slots):
     count = map_graph(GRAPHS[name], SETS[f"slots{slots}"]).rotations
-    assert estimate_rotations(GRAPHS[name], slots) == pytest.approx(count, rel=0.35)
+    assert Survey(GRAPHS[name]).costs(SETS[f"slots{slots}"]).sum() == pytest.approx(count, rel=0.35)
 
 
 def test_dear_rotations_are_chosen_only_where_they_save_enough():

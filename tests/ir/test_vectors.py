@@ -3,7 +3,7 @@ import pytest
 
 from hwgen.errors import HwgenError
 from hwgen.ir.signature import Element, Port, Signature
-from hwgen.ir.vectors import read_vectors
+from hwgen.ir.vectors import vectors_from
 
 I8 = Element("int", 8)
 PAIR = Signature("main", (Port("x", I8, (1, 2)), Port("y", I8)), (Port("r", I8),))
@@ -18,7 +18,7 @@ def listed(vectors):
 def test_json_as_windows_saves_it(tmp_path, encoding):
     path = tmp_path / "entrées.json"
     path.write_text(TEXT, encoding=encoding, newline="\r\n")
-    vectors = read_vectors(path, PAIR)
+    vectors = vectors_from(path, PAIR)
     assert listed(vectors) == [[[[1, 2]], -3]]
     assert vectors[0].outputs == [4]
 
@@ -40,15 +40,15 @@ def test_json_as_windows_saves_it(tmp_path, encoding):
 def test_bad_json_is_located(tmp_path, text, words):
     (tmp_path / "in.json").write_text(text, encoding="utf-8")
     with pytest.raises(HwgenError, match=words):
-        read_vectors(tmp_path / "in.json", PAIR)
+        vectors_from(tmp_path / "in.json", PAIR)
 
 
 def test_npz_by_name_or_position_with_one_vector_or_several(tmp_path):
     path = tmp_path / "in.npz"
     np.savez(path, y=7, x=[[1, 2]])
-    assert listed(read_vectors(path, PAIR)) == [[[[1, 2]], 7]]
+    assert listed(vectors_from(path, PAIR)) == [[[[1, 2]], 7]]
     np.savez(path, [[1, 2], [3, 4], [5, 6]], [7, 8, 9])
-    assert listed(read_vectors(path, PAIR, limit=2)) == [[[[1, 2]], 7], [[[3, 4]], 8]]
+    assert listed(vectors_from(path, PAIR, limit=2)) == [[[[1, 2]], 7], [[[3, 4]], 8]]
 
 
 @pytest.mark.parametrize(
@@ -63,4 +63,4 @@ def test_npz_by_name_or_position_with_one_vector_or_several(tmp_path):
 def test_bad_arrays_are_named(tmp_path, arrays, words):
     np.savez(tmp_path / "in.npz", **arrays)
     with pytest.raises(HwgenError, match=words):
-        read_vectors(tmp_path / "in.npz", PAIR)
+        vectors_from(tmp_path / "in.npz", PAIR)

@@ -23,7 +23,7 @@ def test_two_workers_give_one_process_bits_though_one_is_killed(tmp_path):
     secret, key = tfhe.keygen(PARAMS)
     netlist = adder_chain(8, 6)
     inputs = tfhe.encrypt(secret, np.random.default_rng(0).integers(0, 2, (32, 16))).expand()
-    expected = run_cpu(netlist, Evaluator(key.expand()), inputs)
+    expected = run_cpu(netlist, Evaluator(key.expand()), inputs, len(inputs))
 
     def opener(key):
         @contextmanager
@@ -63,7 +63,7 @@ def test_a_task_is_a_program_that_a_board_can_run():
 
     def as_program(task):
         future = Future()
-        future.set_result(run_cpu(task.netlist(4), evaluator, np.array([task.operands]))[0])
+        future.set_result(run_cpu(task.netlist(4), evaluator, [np.array(task.operands)], 1)[0])
         return future
 
     outputs = execute(netlist, PARAMS, tfhe.encrypt(secret, bits).expand(), 5, Pool(1, as_program))

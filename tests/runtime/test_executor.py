@@ -43,10 +43,10 @@ def test_any_number_of_threads_gives_the_same_right_bits(keys, repeats):
     secret, evaluator = keys
     netlist = adder_chain(6, repeats)
     inputs = encrypted(secret, netlist, PAIRS)
-    outputs = run_cpu(netlist, evaluator, inputs, threads=3)
+    outputs = run_cpu(netlist, evaluator, inputs, len(inputs), threads=3)
     sums = [from_bits(netlist.signature.outputs, bits)[0] for bits in tfhe.decrypt(secret, outputs)]
     assert sums == [(a + repeats * b) % 64 for a, b in PAIRS]
-    assert np.array_equal(outputs, run_cpu(netlist, evaluator, inputs, threads=1))
+    assert np.array_equal(outputs, run_cpu(netlist, evaluator, inputs, len(inputs), threads=1))
 
 
 def test_an_interrupted_run_resumes_where_it_was(keys, tmp_path, monkeypatch):

@@ -42,15 +42,17 @@ def truncated_digits(monkeypatch):
 
 def wrong_key_word(part):
     def plant(monkeypatch):
-        run_image = engine.run_image
+        run_engine = engine.run_engine
 
-        def with_a_bit_turned(image, params, size, key, *rest):
+        def with_a_bit_turned(netlist, params, size, key, *rest, **options):
             words = getattr(key, part).copy()
             # The key switch's low bits are rounded away, so there the fault is in a high one.
             words[(1,) * words.ndim] ^= 1 if part == "rotation" else 1 << (params.ks_bits - 5)
-            return run_image(image, params, size, dataclasses.replace(key, **{part: words}), *rest)
+            return run_engine(
+                netlist, params, size, dataclasses.replace(key, **{part: words}), *rest, **options
+            )
 
-        monkeypatch.setattr(engine, "run_image", with_a_bit_turned)
+        monkeypatch.setattr(engine, "run_engine", with_a_bit_turned)
 
     return plant
 
