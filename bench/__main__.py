@@ -1,4 +1,4 @@
-"""`python -m bench [TOPIC [FLAGS]]` measures one topic, or each in turn."""
+"""`python -m bench [TOPIC...]` measures those topics, or all, and prints Markdown."""
 
 import importlib
 import pkgutil
@@ -13,17 +13,17 @@ def topics() -> list[str]:
     return [m.name for m in modules if not m.ispkg and m.name not in ("__main__", "common")]
 
 
-def main(argv: list[str]) -> int:
-    if not argv:
-        # A process each, so that one topic's memory and threads do not colour the next one's figures.
-        runs = [subprocess.run([sys.executable, "-m", "bench", topic], cwd=ROOT) for topic in topics()]
-        return int(any(run.returncode for run in runs))
-    if argv[0] not in topics():
-        print(f"usage: python -m bench [{'|'.join(topics())}] [FLAGS]", file=sys.stderr)
+def main(chosen: list[str]) -> int:
+    if not set(chosen) <= set(topics()):
+        print(f"usage: python -m bench [{'|'.join(topics())}]...", file=sys.stderr)
         return 2
-    print(f"## {argv[0]}\n", flush=True)
+    if len(chosen) != 1:
+        # A process each, so that one topic's memory and threads do not colour the next one's figures.
+        commands = ([sys.executable, "-m", "bench", topic] for topic in chosen or topics())
+        return max(subprocess.run(command, cwd=ROOT).returncode != 0 for command in commands)
+    print(f"## {chosen[0]}\n", flush=True)
     try:
-        importlib.import_module(f"bench.{argv[0]}").main(argv[1:])
+        importlib.import_module(f"bench.{chosen[0]}").main()
     except Skipped as reason:
         print(f"Skipped: {reason}.\n")
     return 0

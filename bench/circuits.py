@@ -1,6 +1,5 @@
 """Rotations for the EPFL circuits against the best published counts, and for the synthesised operations."""
 
-import argparse
 import re
 import shutil
 import statistics
@@ -44,14 +43,10 @@ OPERATIONS: dict[str, tuple[Op, int, tuple[int, ...], Attr]] = {
 }
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="bench circuits", description=__doc__)
-    parser.add_argument("--operations", action="store_true", help="map each operation instead")
-    if parser.parse_args(argv).operations:
-        table(["Operation", "4 slots", "8 slots"], map(_operation, OPERATIONS))
-    else:
-        head = ["Circuit", "Rotations", "Best published", "Ratio", "Depth", "Mapping, CPU s", "Checked by"]
-        table(head, _circuits(corpus() / "circuits"))
+def main() -> None:
+    table(["Operation", "4 slots", "8 slots"], map(_operation, OPERATIONS))
+    head = ["Circuit", "Rotations", "Best published", "Ratio", "Depth", "Mapping, CPU s", "Checked by"]
+    table(head, _circuits(corpus() / "circuits"))
 
 
 def _circuits(folder: Path) -> Iterator[list[object]]:

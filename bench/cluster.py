@@ -1,6 +1,5 @@
 """Dask workers against one process, and memory against the length of the program."""
 
-import argparse
 import os
 import signal
 import tempfile
@@ -89,8 +88,7 @@ def _memory(key: tfhe.SeededEvalKey, inputs: np.ndarray, steps: int) -> Iterator
         ]
 
 
-def main(argv: list[str]) -> None:
-    argparse.ArgumentParser(prog="bench cluster", description=__doc__).parse_args(argv)
+def main() -> None:
     secret, key = tfhe.keygen(tfhe.named("slots4"))
     inputs = tfhe.encrypt(secret, np.random.default_rng(0).integers(0, 2, (VECTORS, 16))).expand()
     head = ["Where", "Rotations a second", "Against one worker (target 1.6 for two)", "Same bits"]

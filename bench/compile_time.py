@@ -1,6 +1,5 @@
 """The time and memory of a whole `hwgen compile`, checker included: the models, and how both scale."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -20,7 +19,6 @@ _MODELS = {
     "ad01": "models/ad01_int8.tosa.mlir",
     "dense_f32": "reported/dense_tosa_legacy.mlir",
 }
-_PARTS = ("matmul", "scaling", *_MODELS)
 _HEAD = ["Program", "Slots", "Rotations", "Wall s", "CPU s", "Peak MB", "Target"]
 
 _MATMUL = """func.func @main(%a: tensor<3x4xi32>, %b: tensor<4x5xi32>) -> tensor<3x5xi32> {
@@ -73,24 +71,17 @@ def _compile(program: Path | str) -> _Run:
     return _Run(report["slots"], report["blind_rotations"], wall, cpu, usage.ru_maxrss >> 10)
 
 
-def _rows(parts: list[str]) -> Iterator[list[object]]:
+def _rows() -> Iterator[list[object]]:
     # A first run compiles hwgen's own inner loops, which the later ones find in the cache.
-    _compile(_FLOATS if {"micro_speech", "dense_f32"} & set(parts) else _layer(1))
-    if "matmul" in parts:
-        yield ["3x4 by 4x5 i32 matmul", *_compile(_MATMUL), "10 s"]
-    if "scaling" in parts:
-        small, large = _compile(_layer(50)), _compile(_layer(500))
-        yield ["128x50 i8 layer", *small, ""]
-        ratios = (
-            f"{large.cpu / small.cpu:.1f} times the time, {large.megabytes / small.megabytes:.1f} the memory"
-        )
-        yield ["128x500 i8 layer", *large, f"12 times the above: {ratios}"]
+    _compile(_FLOATS)
+    yield ["3x4 by 4x5 i32 matmul", *_compile(_MATMUL), "10 s"]
+    small, large = _compile(_layer(50)), _compile(_layer(500))
+    yield ["128x50 i8 layer", *small, ""]
+    ratios = f"{large.cpu / small.cpu:.1f} times the time, {large.megabytes / small.megabytes:.1f} the memory"
+    yield ["128x500 i8 layer", *large, f"12 times the above: {ratios}"]
     for name, path in _MODELS.items():
-        if name in parts:
-            yield [name, *_compile(corpus() / path), "120 s, 4,096 MB"]
+        yield [name, *_compile(corpus() / path), "120 s, 4,096 MB"]
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="bench compile_time", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=_PARTS, default=list(_PARTS))
-    table(_HEAD, _rows(parser.parse_args(argv).only))
+def main() -> None:
+    table(_HEAD, _rows())

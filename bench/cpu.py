@@ -1,6 +1,5 @@
 """The CPU back end beside tfhe-rs. Throughput is in CPU time on one thread; latency is in wall time."""
 
-import argparse
 import csv
 import re
 import subprocess
@@ -24,8 +23,7 @@ from hwgen.tfhe.cpu_model import cpu_seconds
 from hwgen.tfhe.evaluator import Evaluator
 
 VECTORS = 32
-# Without --full, as few vectors as still fill the batches.
-PROGRAMS = {"add32": 32, "mul16": 8, "dense_16x4": 2}
+PROGRAMS = ("add32", "mul16", "dense_16x4")
 CHAIN, ROUNDS = 4, 3
 
 
@@ -126,32 +124,30 @@ def _gates(program: Path) -> float:
     return gate
 
 
-def _integer_api(program: Path, full: bool) -> dict[str, Seconds]:
+def _integer_api(program: Path) -> dict[str, Seconds]:
     source = (corpus() / "benchmarks" / "dense_16x4.mlir").read_text(encoding="utf-8")
-    constants = re.findall(r"-?\d+", " ".join(re.findall(r"dense<(\[.*?\])>", source))) if full else []
+    constants = re.findall(r"-?\d+", " ".join(re.findall(r"dense<(\[.*?\])>", source)))
     lines = map(str.split, peer.ask(program, "integers", *constants).splitlines())
     return {name: Seconds(float(cpu), float(wall)) for name, cpu, wall in lines}
 
 
-def _programs(program: Path, gate: float, full: bool) -> None:
+def _programs(program: Path, gate: float) -> None:
     folder = corpus() / "benchmarks"
     with (folder / "peers.csv").open(encoding="utf-8") as file:
         two_input = {row["program"]: int(row["heir_boolean"]) for row in csv.DictReader(file)}
-    integers, throughputs, latencies = _integer_api(program, full), [], []
-    for name, few in PROGRAMS.items():
+    integers, throughputs, latencies = _integer_api(program), [], []
+    for name in PROGRAMS:
         graph = dataflow.load(folder / f"{name}.mlir")
         params = gates.choose_params(graph, cpu_seconds)
-        netlist, keys, vectors = gates.map_graph(graph, params), Keys(params), VECTORS if full else few
-        ours, theirs = keys.time(netlist, vectors, 1).cpu / vectors, two_input[name] * gate
-        integer = integers.get(name, ("with --full",) * 2)
-        sizes = [name, params.name, netlist.rotations, vectors]
+        netlist, keys = gates.map_graph(graph, params), Keys(params)
+        ours, theirs = keys.time(netlist, VECTORS, 1).cpu / VECTORS, two_input[name] * gate
+        integer = integers[name]
+        sizes = [name, params.name, netlist.rotations]
         throughputs.append([*sizes, ours, two_input[name], theirs, theirs / ours, "at least 3", integer[0]])
         alone = keys.time(netlist, 1, None)
         latencies.append([name, alone.wall, integer[1], alone.cpu, integer[0]])
-    print(
-        "CPU seconds a vector. tfhe-rs's gates are HEIR's count of two-input gates, times the gate above.\n"
-    )
-    ours = ["program", "set", "rotations", "vectors", "hwgen"]
+    print(f"CPU s a vector, of {VECTORS}. tfhe-rs's is its gate times HEIR's count of two-input gates.\n")
+    ours = ["program", "set", "rotations", "hwgen"]
     table([*ours, "gates", "tfhe-rs gates", "ratio", "target", "tfhe-rs integers"], throughputs)
     table(
         [
@@ -176,17 +172,7 @@ def _set_row(params: tfhe.Params) -> list[object]:
     ]
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench cpu", description=__doc__)
-    parser.add_argument(
-        "--full", action="store_true", help=f"{VECTORS} vectors of each, and the dense layer in integers"
-    )
-    parser.add_argument(
-        "--sets", action="store_true", help="only a gate's time at each set, which needs no Rust"
-    )
-    options = parser.parse_args(argv)
-    if options.sets:
-        table(["ms a gate", "alone", "batch of 4", "of 16", "modelled"], map(_set_row, tfhe.SECURE))
-        return
+def main() -> None:
+    table(["ms a gate", "alone", "batch of 4", "of 16", "modelled"], map(_set_row, tfhe.SECURE))
     program = peer.build()
-    _programs(program, _gates(program), options.full)
+    _programs(program, _gates(program))

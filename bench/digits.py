@@ -1,6 +1,5 @@
 """The classifier of examples/digits.py: its accuracy, and the time of each step."""
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -18,8 +17,7 @@ def _timed(step: Callable[[], object]) -> str:
     return f"{time.perf_counter() - began:.1f} s"
 
 
-def main(argv: list[str]) -> None:
-    argparse.ArgumentParser(prog="bench digits", description=__doc__).parse_args(argv)
+def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run([sys.executable, ROOT / "examples" / "digits.py", folder], check=True)

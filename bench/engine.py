@@ -1,9 +1,8 @@
 """The engine at the secure parameters: how busy its multipliers are, its rate, and the cycle model's error.
 
-Every simulation's ciphertexts are checked against the CPU's. By default only the narrowest engine is run.
+Every simulation's ciphertexts are checked against the CPU's.
 """
 
-import argparse
 import dataclasses
 import json
 import tempfile
@@ -28,21 +27,18 @@ from hwgen.tfhe.evaluator import Evaluator
 
 # The second of three batches has a batch before it to finish, and one after it to prepare.
 BATCHES = 3
+# Multipliers of the engines that are simulated on a fast memory, besides the board's.
+WIDER = (43, 86, 172)
 # An Alveo U55C, at the clock of Zama's HPU, with one 1024-bit port at three quarters of its peak.
 ALVEO = Resources(9024, 4032, 400, 38.4e9, latency=100, bus_bits=1024, family="xilinx")
 HPU_GATES_A_SECOND = 14_167
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench engine", description=__doc__)
-    parser.add_argument("--multipliers", type=int, nargs="*", default=[22], help="such as 22 43 86 172")
-    parser.add_argument("--board", action="store_true", help="simulate the ECPIX-5's engine and memory")
-    parser.add_argument("--alveo", action="store_true", help="synthesise the Alveo's engine at 4 slots")
-    options = parser.parse_args(argv)
+def main() -> None:
     params, ecpix5 = named("slots4"), boards.find("ecpix5").resources
 
-    engines = [(size_engine(params, SIMULATED, count), SIMULATED) for count in options.multipliers]
-    engines += [(size_engine(params, ecpix5), ecpix5)] * options.board
+    engines = [(size_engine(params, ecpix5), ecpix5)]
+    engines += [(size_engine(params, SIMULATED, count), SIMULATED) for count in WIDER]
     print("Full batches of full adders at 4 slots (simulated)\n")
     head = ["Multipliers", "Batch", "Bytes a cycle", "Cycles a gate", "Busy (85%)", "Model's error (5%)"]
     head += [f"Busy over {BATCHES} batches from cold", "Model's error there", "Gates a second"]
@@ -52,9 +48,8 @@ def main(argv: list[str]) -> None:
     head = ["Chip", "Parameters", "Multipliers", "Batch", "DSPs", "Block RAMs", "MHz", "Gates a second"]
     chips = {"ECPIX-5": ecpix5, "Alveo U55C": ALVEO}
     table(head, ([name, *_modelled(each, chip)] for name, chip in chips.items() for each in SECURE))
-    if options.alveo:
-        print("The Alveo's engine at 4 slots (synthesised)\n")
-        table(["Multipliers", "LUTs", "Flip-flops", "DSPs", "Block RAMs"], [_xilinx_area(params)])
+    print("The Alveo's engine at 4 slots (synthesised)\n")
+    table(["Multipliers", "LUTs", "Flip-flops", "DSPs", "Block RAMs"], [_xilinx_area(params)])
 
 
 def full_adders(params: Params, size: EngineSize, resources: Resources, gates: int) -> tuple[Counters, int]:

@@ -1,6 +1,5 @@
 """The front end alone, from a file to its word graph: the models, how it scales, and how soon it refuses."""
 
-import argparse
 import json
 import resource
 import subprocess
@@ -49,7 +48,7 @@ def _measure_here(path: str) -> _Cost:
 
 
 def _measure(path: Path) -> _Cost:
-    command = [sys.executable, "-m", "bench.frontend", "--one", path]
+    command = [sys.executable, "-m", "bench.frontend", path]
     return _Cost(*json.loads(subprocess.check_output(command, cwd=ROOT)))
 
 
@@ -102,12 +101,7 @@ def _scaling(folder: Path) -> Iterator[list[object]]:
         yield [f"{size:,} and {10 * size:,} {name}", small.seconds, large.seconds, *ratios, "12"]
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="bench frontend", description=__doc__)
-    parser.add_argument("--one", metavar="PROGRAM", help="measure this program alone, as JSON")
-    if path := parser.parse_args(argv).one:
-        return print(json.dumps(_measure_here(path)))
-
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table(
             ["Work", "CPU s", "CPU s at 10x", "Time ratio", "Memory ratio", "Target"], _scaling(Path(folder))
@@ -129,4 +123,4 @@ def main(argv: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    print(json.dumps(_measure_here(sys.argv[1])))

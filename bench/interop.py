@@ -1,6 +1,5 @@
 """tfhe-rs makes keys and encrypts, hwgen evaluates, and tfhe-rs decrypts."""
 
-import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -30,8 +29,8 @@ CASES: list[Case] = [
     ("tfhe-rs-165", 4, "cpu", 8, 4),
     ("tfhe-rs-165-ks-pbs", 4, "cpu", 8, 4),
     ("tfhe-rs-toy", 4, "rtl", 8, 4),
+    ("tfhe-rs", 4, "rtl", 1, 1),
 ]
-FULL: list[Case] = [("tfhe-rs", 4, "rtl", 1, 1)]
 
 
 def _round_trip(client: Path, folder: Path, case: Case) -> list[object]:
@@ -66,12 +65,7 @@ def _bits(values: np.ndarray, width: int) -> str:
     return "".join(str(value >> bit & 1) for value in values.flat for bit in range(width))
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench interop", description=__doc__)
-    parser.add_argument(
-        "--full", action="store_true", help="also simulate the engine at tfhe-rs's default set"
-    )
-    cases = CASES + FULL if parser.parse_args(argv).full else CASES
+def main() -> None:
     client = peer.build()
 
     def row(case: Case) -> list[object]:
@@ -88,4 +82,4 @@ def main(argv: list[str]) -> None:
         "log2 failure",
         "tfhe-rs decrypts",
     ]
-    table(head, map(row, cases))
+    table(head, map(row, CASES))

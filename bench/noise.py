@@ -1,6 +1,5 @@
 """The noise model against measured noise, on the noisiest gates that the mapper emits."""
 
-import argparse
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from bench.common import corpus, table
 from hwgen.ir.netlist import Netlist
 from hwgen.tfhe import (
-    SECURE,
     SLOTS,
     Params,
     SecretKey,
@@ -132,11 +130,8 @@ def _rows(sets: list[Params], keys: int, runs: int) -> Iterator[list[object]]:
         yield [*described, *measured.ratios, measured.wrong, "met" if met else "MISSED"]
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench noise", description=__doc__)
-    parser.add_argument("--full", action="store_true", help="every secure set, with twice the keys")
-    full = parser.parse_args(argv).full
-    keys, runs = 16 if full else 8, 256
+def main() -> None:
+    keys, runs = 8, 256
     print(f"Measured over modelled variance, in {keys * runs:,} gates under {keys} keys for each set.\n")
     table(
         [
@@ -150,7 +145,7 @@ def main(argv: list[str]) -> None:
             "wrong",
             "within 15%",
         ],
-        _rows(list(SECURE) if full else [named(None, slots) for slots in SLOTS], keys, runs),
+        _rows([named(None, slots) for slots in SLOTS], keys, runs),
     )
     theirs = replace(named("tfhe-rs-ks-pbs"), long_log2_std=math.log2(9.315272083503367e-10))
     table(

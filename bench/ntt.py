@@ -1,6 +1,5 @@
 """Cycles, area and clock of the NTT cores, and cycles of the corpus's polynomial programs."""
 
-import argparse
 import json
 import tempfile
 from collections.abc import Iterator
@@ -20,8 +19,9 @@ NAMES = {PROTH: "2^32 - 2^20 + 1", GENERAL: f"{GENERAL:#x}"}
 
 Shape = tuple[int, int, int, Kind]
 
-QUICK: list[Shape] = [(256, PROTH, 2, "iterative"), (256, GENERAL, 2, "iterative")]
-MORE: list[Shape] = [
+SHAPES: list[Shape] = [
+    (256, PROTH, 2, "iterative"),
+    (256, GENERAL, 2, "iterative"),
     (256, 8380417, 4, "iterative"),
     (1024, PROTH, 4, "iterative"),
     (1024, 12289, 10, "streaming"),
@@ -41,7 +41,7 @@ def _cores(shapes: list[Shape]) -> Iterator[list[object]]:
         size = size_ntt(*shape[:3], DSP_SHAPES["xilinx"], shape[3])
         timing, area = verify_core(size), boards.area(NttCore(size), "xilinx")
         cycles = [round(timing.cycles_per_transform), int(1.05 * size.ideal_period), timing.latency]
-        target = "3,000 LUTs, 18 DSPs" if shape == QUICK[0] else ""
+        target = "3,000 LUTs, 18 DSPs" if shape == SHAPES[0] else ""
         yield [*_named(shape), *cycles, *area.counts().values(), target]
 
 
@@ -61,17 +61,12 @@ def _programs() -> Iterator[list[object]]:
         yield [Path(name).name, *(report[key] for key in ("instructions", "transforms", "cycles")), cycles]
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench ntt", description=__doc__)
-    parser.add_argument("--all", action="store_true", help="more cores (2 minutes more)")
-    parser.add_argument("--route", action="store_true", help="place and route on an ECP5 (7 minutes more)")
-    flags = parser.parse_args(argv)
+def main() -> None:
     area = ["LUTs", "Flip-flops", "DSPs", "Block RAMs"]
 
     print("Cycles are simulated. Area is synthesised, by Yosys for an UltraScale+.\n")
     head = [*SHAPE_HEAD, "Cycles a transform", "Target", "Latency", *area, "Target"]
-    table(head, _cores(QUICK + MORE * flags.all))
-    if flags.route:
-        print("Routed on the ECPIX-5's LFE5UM5G-85F-8.\n")
-        table([*SHAPE_HEAD, *area, "MHz", "Target"], [_routed()])
+    table(head, _cores(SHAPES))
+    print("Routed on the ECPIX-5's LFE5UM5G-85F-8.\n")
+    table([*SHAPE_HEAD, *area, "MHz", "Target"], [_routed()])
     table(["Program", "Instructions", "Transforms", "Cycles, modelled", "Cycles, simulated"], _programs())

@@ -1,6 +1,5 @@
 """Blind rotations against HEIR's bootstraps, at each slot count, and at other widths and weights."""
 
-import argparse
 import csv
 import math
 import random
@@ -106,8 +105,7 @@ def _variant_rows(targets: dict[str, int]) -> Iterator[list[object]]:
             yield [name, count, target, kind, "yes" if count <= target else "NO"]
 
 
-def main(argv: list[str]) -> None:
-    argparse.ArgumentParser(prog="bench rotations", description=__doc__).parse_args(argv)
+def main() -> None:
     folder = corpus() / "benchmarks"
     peers = list(csv.DictReader((folder / "peers.csv").read_text(encoding="utf-8").splitlines()))
     targets = {peer["program"]: int(peer["target_8_slots"]) for peer in peers}

@@ -11,14 +11,16 @@ from hwgen.errors import HwgenError
 from hwgen.runtime.link_map import BAUD, MEMORY_WORD_BYTES
 
 # Of the DRAM's peak, what is left after refresh and row changes; and a read's latency in the controller's
-# cycles. Both are from `python -m bench boards`, rounded to the safe side.
+# cycles. Both are from `make bench TOPIC=dram`, rounded to the safe side.
 DRAM_EFFICIENCY = 0.85
 DRAM_LATENCY = 32
 # The links, the ROM and the engine's read buffer.
 TOP_BRAMS = 10
-# The UART bridge drops a command after 100 ms, and its receiver needs a few samples of each bit.
+# The UART bridge drops a command after 100 ms.
 MIN_BAUD = 115_200
-MIN_CYCLES_A_BIT = 6
+# Its receiver samples up to two cycles past a bit's middle. With fewer than this, it misses the next start
+# bit of a sender that is 1% fast.
+MIN_CYCLES_A_BIT = 8
 
 
 @dataclass(frozen=True)

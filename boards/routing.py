@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 from hwgen import tools
 from hwgen.boards.board import Board
 from hwgen.boards.chips import Area
-from hwgen.boards.synthesis import Synthesised
+from hwgen.boards.synthesis import TOP, Synthesised
 from hwgen.progress import SILENT, Progress
 
 _ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
@@ -24,16 +24,17 @@ _RESOURCES = {
 }
 # Above this, nextpnr's default placer and router take too long for what clock they gain.
 _LARGE_LUTS = 12_000
-# Each kind of line that counts some work down, and the name of that work.
-_COUNTDOWNS = {
-    re.compile(r"Info: overlap: COMB=(\d+)"): "points of overlap removed",
-    re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|"): "connections routed",
-    re.compile(r"Info:\s+iter=\d+ wires=\d+ overused=(\d+)"): "contested wires settled",
-}
+# The tools' other steps are far from even, so no time left can be told from them.
+_ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
+# Each is said at the first line of the log that matches.
 _NOTES = {
     "Preparing to run": "nextpnr is compiled on its first use, which takes up to a minute",
-    "Info: Running Static placer": "an engine takes about a quarter of an hour to place and route",
-    "Info: HPWL after legalise": "refining the placement, which shows no progress for some minutes",
+    "Info: Running Static placer": "placing; an engine takes about a quarter of an hour to place and route",
+    r"Info: overlap: COMB=7\d\.": "placing: the cells have begun to spread",
+    r"Info: overlap: COMB=3\d\.": "placing: most cells have a place",
+    "Info: HPWL after legalise": "refining the placement",
+    "Info: Running router2": "routing",
+    r"Info:\s+iter=\d+ wires=\d+ overused=\d{1,3} ": "routing: under 1,000 wires are contested",
 }
 
 
@@ -52,7 +53,7 @@ class Timing:
 
     @property
     def critical_path(self) -> str:
-        return " -> ".join(self.path)
+        return " -> ".join(self.path) or "in logic that Yosys added, which has no names"
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def place_and_route(
     report = json.loads((folder / "timing.json").read_text(encoding="utf-8"))
     used = [report["utilization"].get(name, {}).get("used", 0) for name in _RESOURCES[family]]
     area = Area(used[0], used[1] or design.area.flip_flops, used[2], used[3])
-    return Routed(area, _timings(report), folder)
+    return Routed(area, _timings(report, _packed_registers(design) if family == "ice40" else {}), folder)
 
 
 def pack(routed: Routed, board: Board) -> bytes:
@@ -140,20 +141,28 @@ def _run(command: Sequence[str], folder: Path, on_line: Callable[[str], None] | 
 
 
 def _follow(progress: Progress) -> Callable[[str], None]:
-    notes, totals = dict(_NOTES), {}
+    notes, total = dict(_NOTES), 0
 
     def on_line(line: str) -> None:
-        for start in [start for start in notes if line.startswith(start)]:
-            progress.note(notes.pop(start))
-        for pattern, unit in _COUNTDOWNS.items():
-            if found := pattern.match(line):
-                total = totals.setdefault(unit, int(found[1]))
-                progress.advance(max(total - int(found[1]), 0), total, unit)
+        nonlocal total
+        for pattern in [pattern for pattern in notes if re.match(pattern, line)]:
+            progress.note(notes.pop(pattern))
+        if left := _ROUTER_ROW.match(line):
+            total = total or int(left[1])
+            progress.advance(max(total - int(left[1]), 0), total, "connections routed")
 
     return on_line
 
 
-def _timings(report: dict[str, Any]) -> tuple[Timing, ...]:
+def _packed_registers(design: Synthesised) -> dict[str, str]:
+    """An iCE40's flip-flop is packed with the LUT before it, and the cell takes the LUT's made-up name."""
+    cells = json.loads(design.netlist.read_bytes())["modules"][TOP]["cells"].items()
+    loads = {cell["connections"]["D"][0]: name for name, cell in cells if cell["type"].startswith("SB_DFF")}
+    luts = {f"{name}_LC": cell["connections"]["O"][0] for name, cell in cells if cell["type"] == "SB_LUT4"}
+    return {name: loads[net] for name, net in luts.items() if net in loads}
+
+
+def _timings(report: dict[str, Any], registers: Mapping[str, str]) -> tuple[Timing, ...]:
     timings = []
     for clock, figures in report["fmax"].items():
         paths = [
@@ -162,14 +171,15 @@ def _timings(report: dict[str, Any]) -> tuple[Timing, ...]:
             if entry["from"].split()[-1] == entry["to"].split()[-1] == clock
         ]
         steps = paths[0] if paths else []
-        nets = [step["net"] for step in steps if step["type"] == "routing" and "$" not in step["net"]]
+        nets = [step["net"] for step in steps if step["type"] == "routing"]
         ends = [steps[0]["to"]["cell"], steps[-1]["to"]["cell"]] if steps else []
-        names = dict.fromkeys(map(_readable, [*ends[:1], *nets, *ends[1:]]))
+        ends = [registers.get(cell, cell) for cell in ends]
+        names = dict.fromkeys(filter(None, map(_readable, [*ends[:1], *nets, *ends[1:]])))
         name = clock.removeprefix("$glbnet$").split("$")[0]
         timings.append(Timing(name, figures["constraint"], figures["achieved"], tuple(names)))
     return tuple(timings)
 
 
 def _readable(name: str) -> str:
-    """A net or cell as the source names it, without the bit's number or what Yosys added."""
-    return re.sub(r"\[\d+\]|_ff$|\$flatten|\\|\.\$.*", "", name)
+    """A net or cell as the source names it, without the bit's number. Empty if Yosys made it up."""
+    return re.sub(r"\[\d+\]|_ff(_DFFLC)?$|\\|\.?\$.*", "", name.replace("$flatten", ""))

@@ -23,6 +23,8 @@ BOARD_ADDRESS, _HOST_ADDRESS = IPv4Address("192.0.2.7"), IPv4Address("192.0.2.1"
 
 _POWER_UP_US = 60
 _TIMEOUT_US = 300
+# No real host has exactly the board's baud rate.
+_HOST_SPEED = 1.01
 _PREAMBLE = bytes([0x55] * 7 + [0xD5])
 _IP, _ARP = 0x0800, 0x0806
 _ARP_PACKET = struct.Struct(">6sH6s4s6s4s")
@@ -51,7 +53,7 @@ async def _arrival(event: Event) -> bool:
 class UartPort:
     def __init__(self, board_rx: Any, board_tx: Any, baud: int) -> None:
         self._out, self._in = board_rx, board_tx
-        self._bit_ps = round(1e12 / baud)
+        self._bit_ps = round(1e12 / baud / _HOST_SPEED)
         self._received, self._arrived = bytearray(), Event()
         board_rx.value = 1
 

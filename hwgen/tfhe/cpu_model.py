@@ -6,7 +6,7 @@ from hwgen.tfhe.params import Params
 
 # An FFT product's error is about 3 times 2^-53 of its own deviation, so 1/2 is 80 deviations away.
 MAX_PRODUCT_BITS = 44
-# Fitted on full batches on one 2.6 GHz Xeon core with AVX-512. `python -m bench cpu --sets` shows the fit.
+# Fitted on full batches on one 2.6 GHz Xeon core with AVX-512. `make bench TOPIC=cpu` shows the fit.
 SECONDS_PER_OPERATION = 0.055e-9
 SECONDS_PER_SWITCH_WORD = 0.13e-9
 

@@ -17,7 +17,9 @@ class StoredProducts(wiring.Component):
         m = Module()
         m.submodules.ram = ram = memory.Memory(shape=16, depth=256, init=[], attrs={"ram_style": "block"})
         write, read, product = ram.write_port(), ram.read_port(), Signal(16)
-        m.d.sync += [product.eq(self.a * self.b), self.o.eq(read.data)]
+        total = Signal(16)
+        m.d.comb += total.eq(read.data + product)
+        m.d.sync += [product.eq(self.a * self.b), self.o.eq(total)]
         m.d.comb += [write.addr.eq(self.a), write.data.eq(product), write.en.eq(1), read.addr.eq(self.b)]
         return m
 
@@ -32,3 +34,4 @@ def test_route_keeps_the_logic_and_names_its_path():
     routed = boards.route(StoredProducts(), boards.find("icebreaker"), clock_mhz=20)
     assert (routed.dsps, routed.brams) == (1, 1)
     assert 20 < routed.fmax_mhz < 300 and "core." in routed.critical_path
+    assert "$" not in routed.critical_path

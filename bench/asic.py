@@ -1,0 +1,36 @@
+"""Area and timing in the OSU 0.18 um standard cells."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.common import ROOT, Skipped, table
+from hwgen import api, tools
+
+CELLS = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
+
+
+def _rows(folder: Path) -> Iterator[list[object]]:
+    def row(design: str) -> list[object]:
+        report = api.asic(folder / "out", CELLS)
+        return [
+            design,
+            report["cells"],
+            report["area"] / 1e6,
+            sum(report["macros"].values()),
+            report["fmax_mhz"],
+        ]
+
+    api.compile(ROOT / "examples" / "distance.mlir", folder / "build", api.Options(params="toy"))
+    for stages in (0, 3):
+        api.export(folder / "build", folder / "out", what="circuit", stages=stages)
+        yield row(f"circuit of distance.mlir, {stages} stages")
+    api.ntt(256, 12289, 1, folder / "out")
+    yield row("NTT: N = 256, q = 12289, P = 1")
+
+
+def main() -> None:
+    if not (CELLS.exists() and tools.OPENSTA.locate()):
+        raise Skipped("this needs Debian's qflow-tech-osu018 and opensta")
+    with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
+        table(["Design", "Cells", "Area, mm^2", "RAM macros", "MHz"], _rows(Path(scratch)))

@@ -1,0 +1,47 @@
+"""A bitstream for each board. A design in the cache takes no time."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.common import ROOT, table
+from hwgen import api
+
+HEAD = [
+    "Board",
+    "Design",
+    "LUTs",
+    "Flip-flops",
+    "DSPs",
+    "Block RAMs",
+    "Clock, MHz",
+    "Routed, MHz",
+    "CPU minutes",
+]
+# Board, degree, modulus and butterflies; and board and slots.
+CORES = [("icebreaker", 256, 12289, 1), ("ulx3s", 256, 8380417, 2)]
+ENGINES = [("ecpix5", 4), ("versa-ecp5-5g", 2)]
+
+
+def _routed(folder: Path, board: str, design: str) -> list[object]:
+    before = sum(os.times()[:4])
+    report = api.synth(folder, board).report
+    figures = (report[key] for key in ("luts", "flip_flops", "dsps", "brams", "clock_mhz", "fmax_mhz"))
+    return [board, design.format_map(report), *figures, (sum(os.times()[:4]) - before) / 60]
+
+
+def _rows(folder: Path) -> Iterator[list[object]]:
+    for board, *core in CORES:
+        api.ntt(*core, folder / board)
+        yield _routed(folder / board, board, "NTT: N = {degree}, q = {modulus}, P = {butterflies}")
+    for board, slots in ENGINES:
+        api.compile(
+            ROOT / "examples" / "threshold.mlir", folder / board, api.Options(board=board, slots=slots)
+        )
+        yield _routed(folder / board, board, "engine: {params}, {multipliers} multipliers")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
+        table(HEAD, _rows(Path(scratch)))
