@@ -3,9 +3,8 @@
 Each query does a bounded amount of work and then settles for a looser answer, so analysis always ends.
 """
 
-from hwgen.dataflow import intervals
 from hwgen.dataflow.builder import Builder, Word
-from hwgen.dataflow.intervals import Interval
+from hwgen.ir.ranges import Range, full, transfer
 from hwgen.ir.words import Op
 
 _NODES_PER_QUERY = 5_000
@@ -17,16 +16,16 @@ class Ranges:
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self._always: dict[int, Interval] = {}
-        self._facts: dict[int, Interval] = {}
-        self._derived: dict[int, Interval] = {}
-        self._trail: list[tuple[int, Interval | None]] = []
+        self._always: dict[int, Range] = {}
+        self._facts: dict[int, Range] = {}
+        self._derived: dict[int, Range] = {}
+        self._trail: list[tuple[int, Range | None]] = []
 
-    def unsigned(self, word: Word, width: int) -> Interval:
-        return intervals.unsigned(self._of(word), width)
+    def unsigned(self, word: Word, width: int) -> Range:
+        return self._of(word).read(width, False)
 
-    def signed(self, word: Word, width: int) -> Interval:
-        return intervals.signed(self._of(word), width)
+    def signed(self, word: Word, width: int) -> Range:
+        return self._of(word).read(width, True)
 
     def decide(self, bit: Word) -> Word:
         """The bit, as a constant if only one value is possible."""
@@ -70,23 +69,23 @@ class Ranges:
                 self._learn(operands[0], (low + (low == excluded), high - (high == excluded)))
         self._learn(bit, (truth, truth))
 
-    def _learn(self, word: Word, interval: Interval) -> None:
-        if word < 0 and interval[0] <= interval[1]:
-            narrowed = intervals.meet(self._of(word), interval, self._builder.nodes[~word][1])
+    def _learn(self, word: Word, bounds: tuple[int, int]) -> None:
+        if word < 0 and bounds[0] <= bounds[1]:
+            narrowed = self._of(word).meet(Range(*bounds), self._builder.nodes[~word][1])
             self._trail.append((~word, self._facts.get(~word)))
             self._facts[~word] = narrowed
             self._derived.clear()
 
-    def _of(self, word: Word) -> Interval:
+    def _of(self, word: Word) -> Range:
         if word >= 0:
-            return word, word
+            return Range(word, word)
         return self._assumed(~word, _ASSUMPTION_DEPTH) if self._facts else self._unconditional(~word)
 
-    def _transfer(self, node: int, operands: list[Interval]) -> Interval:
+    def _transfer(self, node: int, operands: list[Range]) -> Range:
         op, width, args, attr = self._builder.nodes[node]
-        return intervals.transfer(op, width, self._builder.nodes[args[0]][1] if args else 0, operands, attr)
+        return transfer(op, width, self._builder.nodes[args[0]][1] if args else 0, operands, attr)
 
-    def _unconditional(self, root: int) -> Interval:
+    def _unconditional(self, root: int) -> Range:
         known, stack, visits = self._always, [root], 0
         while root not in known:
             node = stack[-1]
@@ -96,12 +95,12 @@ class Ranges:
             if not missing:
                 known[stack.pop()] = self._transfer(node, [known[operand] for operand in args])
             elif visits > _NODES_PER_QUERY and len(stack) > _ASSUMPTION_DEPTH * 4:
-                known[stack.pop()] = intervals.full(width)
+                known[stack.pop()] = full(width)
             else:
                 stack.append(missing[0])
         return known[root]
 
-    def _assumed(self, node: int, depth: int) -> Interval:
+    def _assumed(self, node: int, depth: int) -> Range:
         if node in self._facts:
             return self._facts[node]
         if node not in self._derived:
@@ -110,5 +109,5 @@ class Ranges:
             if not depth or not args:
                 return always
             found = self._transfer(node, [self._assumed(operand, depth - 1) for operand in args])
-            self._derived[node] = intervals.meet(always, found, width)
+            self._derived[node] = always.meet(found, width)
         return self._derived[node]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hwgen.gates.costs import Work, table_work
 from hwgen.gates.demand import Facts
-from hwgen.gates.ranges import constant
+from hwgen.ir.ranges import constant
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.ir.words_eval import apply, signed
 

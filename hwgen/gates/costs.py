@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.gates.demand import Facts
-from hwgen.gates.ranges import EXTREMES, constant
 from hwgen.gates.recode import digits
+from hwgen.ir.ranges import EXTREMES, constant
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.ir.words_eval import signed
 from hwgen.tfhe import Params

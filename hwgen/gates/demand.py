@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hwgen.gates.ranges import Range, analyse, constant
+from hwgen.ir.ranges import Range, analyse, constant
 from hwgen.ir.words import Node, Op, WordGraph
 
 _CARRYING = frozenset({Op.ADD, Op.SUB, Op.MUL})

@@ -9,8 +9,8 @@ import numpy as np
 from hwgen.gates.builder import FALSE, TRUE, Builder
 from hwgen.gates.heap import compress
 from hwgen.gates.products import Weights, partial_products
-from hwgen.gates.ranges import Range
 from hwgen.gates.recode import best_window, centred, digits
+from hwgen.ir.ranges import Range
 
 
 class Number:

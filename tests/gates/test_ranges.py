@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from hwgen.gates.demand import gather
-from hwgen.gates.ranges import Range, analyse
 from hwgen.ir import words_eval
+from hwgen.ir.ranges import Range, analyse
 from hwgen.ir.words import Op
 from tests.gates.graphs import SYNTHESISED, Graph, random_graph, vectors
 

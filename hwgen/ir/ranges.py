@@ -1,8 +1,10 @@
-"""Which values each node can take."""
+"""Which values a word can take, given those of its operands."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from hwgen.ir.words import Node, Op, WordGraph
+from hwgen.ir.words import Attr, Op, WordGraph
+from hwgen.ir.words_eval import apply
 
 
 class Range(NamedTuple):
@@ -37,8 +39,16 @@ class Range(NamedTuple):
         corners = (a * c, b * c) if c == d else (a * c, a * d, b * c, b * d)
         return Range(min(corners), max(corners))
 
-    def union(self, other: "Range") -> "Range":
-        return Range(min(self.low, other.low), max(self.high, other.high))
+    def union(self, other: "Range", width: int) -> "Range":
+        """Holds every word of either."""
+        return _narrowest(
+            *(Range(min(a.low, b.low), max(a.high, b.high)) for a, b in _readings(self, other, width))
+        )
+
+    def meet(self, other: "Range", width: int) -> "Range":
+        """Holds every word that is in both."""
+        common = (Range(max(a.low, b.low), min(a.high, b.high)) for a, b in _readings(self, other, width))
+        return _narrowest(self, other, *(found for found in common if found.low <= found.high))
 
 
 SIGNED_OPS = frozenset({Op.SEXT, Op.SHRS, Op.MINS, Op.MAXS, Op.LTS, Op.DIVS, Op.REMS})
@@ -46,17 +56,26 @@ EXTREMES = {Op.MINU: min, Op.MINS: min, Op.MAXU: max, Op.MAXS: max}
 
 
 def analyse(graph: WordGraph) -> list[Range]:
-    ranges: list[Range] = []
-    for node in graph.nodes:
-        found = _range(node, graph.nodes, ranges)
-        if found is None or (found.high - found.low) >> node.width:
-            found = Range(0, (1 << node.width) - 1)
-        elif (found.low >> node.width) not in (0, -1):
-            found = Range(
-                found.low % (1 << node.width), found.low % (1 << node.width) + found.high - found.low
-            )
-        ranges.append(found)
+    nodes, ranges = graph.nodes, []
+    for op, width, args, attr in nodes:
+        ranges.append(
+            transfer(op, width, nodes[args[0]].width if args else 0, [ranges[arg] for arg in args], attr)
+        )
     return ranges
+
+
+def transfer(op: Op, width: int, operand_width: int, operands: Sequence[Range], attr: Attr) -> Range:
+    """The range of an operation's result. `operand_width` is the first operand's."""
+    found = _range(op, width, operand_width, operands, attr)
+    if found is None or (found.high - found.low) >> width:
+        return full(width)
+    if (found.low >> width) in (0, -1):
+        return found
+    return Range(found.low % (1 << width), found.low % (1 << width) + found.high - found.low)
+
+
+def full(width: int) -> Range:
+    return Range(0, (1 << width) - 1)
 
 
 def constant(found: Range, width: int) -> int | None:
@@ -70,11 +89,18 @@ def _nearest(found: Range, width: int) -> Range:
     return Range(found.low + shift, found.high + shift) if shift else found
 
 
-def _range(node: Node, nodes: list[Node], ranges: list[Range]) -> Range | None:
-    op, width, args, attr = node
-    if not args:
+def _narrowest(*ranges: Range) -> Range:
+    return min(ranges, key=lambda found: found.high - found.low)
+
+
+def _readings(a: Range, b: Range, width: int) -> list[tuple[Range, Range]]:
+    return [(a.read(width, signed), b.read(width, signed)) for signed in (False, True)]
+
+
+def _range(op: Op, width: int, operand_width: int, operands: Sequence[Range], attr: Attr) -> Range | None:
+    if not operands:
         return Range(attr, attr) if op == Op.CONST and isinstance(attr, int) else None
-    a, b = ranges[args[0]], ranges[args[-1]]
+    a, b = operands[0], operands[-1]
     if op == Op.ADD:
         return Range(a.low + b.low, a.high + b.high)
     if op == Op.MUL:
@@ -84,8 +110,14 @@ def _range(node: Node, nodes: list[Node], ranges: list[Range]) -> Range | None:
     if op == Op.TRUNC:
         return a
     if op == Op.SELECT:
-        return _select(node, nodes, ranges)
-    operand_width, signed = nodes[args[0]].width, op in SIGNED_OPS
+        known = constant(a, 1)
+        return operands[1].union(b, width) if known is None else operands[2 - known]
+    if a.low == a.high and b.low == b.high:
+        value = apply(op, width, operand_width, [low % (1 << operand_width) for low, _ in operands], attr)
+        return Range(value, value)
+    if op == Op.EQ:
+        return Range(0, int(Range(a.low - b.high, a.high - b.low).read(operand_width, False).low == 0))
+    signed = op in SIGNED_OPS
     if op == Op.SHL:
         low, high = b.read(width, False)
         return _nearest(a, width).times(Range(1 << min(low, width), 1 << min(high, width)))
@@ -100,7 +132,7 @@ def _range(node: Node, nodes: list[Node], ranges: list[Range]) -> Range | None:
     if op == Op.TABLE and isinstance(attr, tuple):
         entries = [int(entry) for entry in attr[a.low : a.high + 1]]
         centred = [entry - (entry >> (width - 1) << width) for entry in entries]
-        return min((Range(min(e), max(e)) for e in (entries, centred)), key=lambda r: r.high - r.low)
+        return _narrowest(*(Range(min(values), max(values)) for values in (entries, centred)))
     if op == Op.POPCOUNT:
         return Range(int(a.low > 0), a.high.bit_length())
     if op == Op.CLZ:
@@ -116,8 +148,6 @@ def _binary(op: Op, a: Range, b: Range) -> Range | None:
         return Range(EXTREMES[op](a.low, b.low), EXTREMES[op](a.high, b.high))
     if op in (Op.LTU, Op.LTS):
         return Range(int(a.high < b.low), int(a.low < b.high))
-    if op == Op.EQ:
-        return Range(int(a.low == a.high and a == b), int(a.low <= b.high and b.low <= a.high))
     if op in (Op.DIVU, Op.DIVS) and b.low > 0:
         corners = [x // y if x >= 0 else -(-x // y) for x in a for y in b]
         return Range(min(corners), max(corners))
@@ -128,24 +158,8 @@ def _binary(op: Op, a: Range, b: Range) -> Range | None:
 
 
 def _bitwise(op: Op, width: int, a: Range, b: Range) -> Range:
-    x, y = a.read(width, False).high, b.read(width, False).high
-    plain = Range(0, min(x, y) if op == Op.AND else (1 << (x | y).bit_length()) - 1)
+    x, y = a.read(width, False), b.read(width, False)
+    either = min(x.high + y.high, (1 << (x.high | y.high).bit_length()) - 1)
+    plain = Range(max(x.low, y.low) if op == Op.OR else 0, min(x.high, y.high) if op == Op.AND else either)
     half = 1 << max(max(~end, end).bit_length() for r in (a, b) for end in r.read(width, True))
-    return plain if plain.high < 2 * half else Range(-half, half - 1)
-
-
-def _select(node: Node, nodes: list[Node], ranges: list[Range]) -> Range:
-    condition, if_set, if_clear = node.args
-    known = constant(ranges[condition], 1)
-    if known is not None:
-        return ranges[if_set if known else if_clear]
-    test = nodes[condition]
-    if test.op in (Op.LTU, Op.LTS) and test.args in ((if_set, if_clear), (if_clear, if_set)):
-        pick = min if test.args[0] == if_set else max
-        a, b = (ranges[arm].read(node.width, test.op == Op.LTS) for arm in test.args)
-        return Range(pick(a.low, b.low), pick(a.high, b.high))
-    readings = (
-        ranges[if_set].read(node.width, signed).union(ranges[if_clear].read(node.width, signed))
-        for signed in (False, True)
-    )
-    return min(readings, key=lambda found: found.high - found.low)
+    return _narrowest(plain, Range(-half, half - 1))
