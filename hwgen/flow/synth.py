@@ -120,7 +120,7 @@ def _require_timing(routed: Routed, core: Timing) -> None:
     if not worst.met:
         slower = f"--clock {int(core.fmax_mhz)} or " if worst is core else ""
         raise HwgenError(
-            f"the clock {worst.clock} reaches {worst.fmax_mhz:.1f} MHz, not {worst.clock_mhz:.1f}; "
+            f"the clock {worst.clock} reaches {worst.fmax_mhz:.1f} MHz, not {worst.clock_mhz:.3g}; "
             f"its critical path is {worst.critical_path}",
             hint=f"try {slower}another --seed; the timing report is in {routed.folder / 'nextpnr.log'}",
         )

@@ -45,7 +45,7 @@ def test_a_small_bitstream_for_an_own_board_in_a_folder_with_spaces(hwgen, tmp_p
 def test_a_missed_clock_names_the_path_and_leaves_nothing(hwgen, tmp_path):
     folder = ntt(hwgen, tmp_path / "core")
     status, _, err = hwgen("synth", folder, "--board", "icebreaker", "--clock", "120")
-    assert status == 1 and re.search(r"reaches \d+\.\d MHz, not 120.0; its critical path is \S+ -> ", err)
+    assert status == 1 and re.search(r"reaches \d+\.\d MHz, not 120; its critical path is \S+ -> ", err)
     assert "--clock" in err and not (folder / "icebreaker").exists()
 
 

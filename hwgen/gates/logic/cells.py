@@ -122,11 +122,22 @@ class Wiring:
         while (norm := self._norm(total := self._sum(start, terms))) > limit + _SLACK:
             self.overloads.setdefault(name, norm)
             node, _ = max(terms, key=lambda term: (-self._refreshes[term[0]], self._excess(*term)))
-            # The last tap is 1 for the sum 0, and 0 for the sum 1.
-            fresh = self._read(self._rows[node], (0,) * (self._slots - 1) + (-1,))
-            self._rows[node] = fresh._replace(constant=fresh.constant + 1)
-            self._refreshes[node] += 1
+            again = self._refreshes[node]
+            self._refresh(node)
+            # Copies of one wire share their refresh, so only refreshing one of them further sets it apart.
+            while again and any(self._same_source(node, other) for other, _ in terms if other != node):
+                self._refresh(node)
         return total
+
+    def _refresh(self, node: int) -> None:
+        # The last tap is 1 for the sum 0, and 0 for the sum 1.
+        fresh = self._read(self._rows[node], (0,) * (self._slots - 1) + (-1,))
+        self._rows[node] = fresh._replace(constant=fresh.constant + 1)
+        self._refreshes[node] += 1
+
+    def _same_source(self, node: int, other: int) -> bool:
+        ours, theirs = ({self._origin[wire] for wire in self._rows[each].weights} for each in (node, other))
+        return not ours.isdisjoint(theirs)
 
     def _excess(self, node: int, weight: int) -> float:
         return weight**2 * (self._norm(self._rows[node]) - 1)
