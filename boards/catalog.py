@@ -17,7 +17,7 @@ _BOARDS = [
     Board(
         "ecpix5",
         ECPIX585Platform,
-        clock_mhz=110,
+        clock_mhz=100,
         loader="ecpix5",
         dram=Dram("MT41K256M16", megabytes=512),
         ethernet=Ethernet(rx_delay_ns=0),

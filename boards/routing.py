@@ -79,7 +79,7 @@ def place_and_route(
     arguments = [*_device_arguments(board), "--freq", str(clock_mhz), "--seed", str(seed)]
     arguments += ["--json", "netlist.json", "--report", "timing.json", "--timing-allow-fail"]
     if design.area.luts > _LARGE_LUTS:
-        arguments += ["--placer", "static", "--router", "router2"]
+        arguments += ["--placer", "static", "--router", "router2", "--tmg-ripup"]
     kind, output = ("lpf", "--textcfg") if family == "ecp5" else ("pcf", "--asc")
     if constraints is None:
         arguments += [f"--{kind}-allow-unconstrained"]

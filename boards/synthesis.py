@@ -13,6 +13,13 @@ from hwgen.boards.chips import Area, Family
 TOP = "top"
 # What a routed connection between two LUTs takes. Yosys assumes under half, and so maps too deep.
 _WIRE_PICOSECONDS = 700
+# Yosys heeds `no_rw_check` only on read ports that it finds itself. For Amaranth's it would add registers and
+# a bypass, as wide as the RAM, so that a word being written reads as its old value.
+_ALLOW_COLLISIONS = [
+    "proc",
+    "memory_collect",
+    "setparam -set RD_COLLISION_X_MASK 1'b1 t:$mem_v2 a:no_rw_check %i",
+]
 
 # Each script stops before its `check` stage, whose `autoname` is slow and gives unreadable names.
 _SCRIPTS = {
@@ -74,7 +81,7 @@ def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True)
         module, _, suffix = name.rpartition(".")
         steps = [
             *before,
-            f"read_{'rtlil' if suffix == 'il' else 'verilog'} {name}",
+            *([f"read_rtlil {name}", *_ALLOW_COLLISIONS] if suffix == "il" else [f"read_verilog {name}"]),
             f"scratchpad -set abc9.W {_WIRE_PICOSECONDS}",
             f"{script} -top {module} -run :check",
             "rename -wire -suffix _ff t:*FF*",

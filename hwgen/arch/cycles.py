@@ -12,7 +12,11 @@ from hwgen.tfhe.params import Params
 # Cycles that the sequencer spends on an instruction, or the bus on a request, besides the memory's latency.
 HANDSHAKE_CYCLES = 10
 # Registers of the rotator that are in neither transform, nor the multipliers.
-ROTATOR_REGISTERS = 21
+ROTATOR_REGISTERS = 13
+# The most that one lane's transforms add, to share and fold their butterflies.
+SHARING_REGISTERS = 10
+# About how many lie between a turn's start and its use of the key.
+KEY_REGISTERS = 63
 
 
 def pipeline_cycles(params: Params, size: EngineSize) -> int:
@@ -20,7 +24,9 @@ def pipeline_cycles(params: Params, size: EngineSize) -> int:
     field, stages = size.field(params), params.degree.bit_length() - 1
     exchanges = size.slot_cycles(params).bit_length() - 1
     transforms = 2 * (stages * field.butterfly_latency("forward") + exchanges)
-    return transforms + field.multiply_latency + ROTATOR_REGISTERS
+    # Lanes change places by two bits of the power in each cycle.
+    lanes = size.lanes.bit_length() // 2 if size.lanes > 1 else SHARING_REGISTERS
+    return transforms + field.dot_latency((params.k + 1) * params.levels) + lanes + ROTATOR_REGISTERS
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,7 @@ class CycleModel:
         slot, load = self.size.slot_cycles(self.params), self._load(rate)
         work = gates * self.size.turn_cycles(self.params)
         refill = self.resources.latency + HANDSHAKE_CYCLES + load
-        both = round_up(round(work + (self.params.k + 2) * slot + ROTATOR_REGISTERS * 3 + refill), slot)
+        both = round_up(round(work + (self.params.k + 2) * slot + KEY_REGISTERS + refill), slot)
         return max(work, self.loop_cycles, load, both / 2)
 
     def _prepare(self, work: Work) -> Cost:

@@ -114,5 +114,10 @@ class Field:
         rows = len(self.product_rows)
         return 1 + (sum_latency(rows) if rows > 1 else 0) + self.reduce_latency
 
+    def dot_latency(self, terms: int) -> int:
+        """Of a sum of so many products, which share one reduction."""
+        halvings = (terms - 1).bit_length()
+        return 1 + sum_latency(terms * len(self.product_rows)) + halvings + self.reduce_latency
+
     def butterfly_latency(self, direction: Direction) -> int:
         return self.multiply_latency + self.add_latency * (2 if direction == "both" else 1)

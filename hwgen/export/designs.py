@@ -7,7 +7,7 @@ from hwgen.arch.ntt import NttSize, Op
 from hwgen.errors import HwgenError
 from hwgen.export import interchange
 from hwgen.export.gates import gates_verilog, pins_of
-from hwgen.export.package import Package, Target, check_target, verilog_for
+from hwgen.export.package import Package, Target, verilog_for
 from hwgen.export.render import render
 from hwgen.export.testbench import Beats, function_testbench, stream_testbench
 from hwgen.ir.netlist import Netlist
@@ -57,7 +57,6 @@ def circuit_package(
 def gates_package(
     netlist: Netlist, graph: WordGraph, target: Target, given: Sequence[list[int]] = ()
 ) -> Package:
-    check_target(target)
     verilog = gates_verilog(netlist, "hwgen_gates")
     others = interchange.interchange_files(verilog) if netlist.rotations <= interchange.MOST_ROTATIONS else {}
     about = render("about_function.md", ports=_ports(netlist.signature), netlist=netlist, others=others)

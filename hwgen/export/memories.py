@@ -25,12 +25,13 @@ class WritePort:
 
 @dataclass(frozen=True)
 class Memory:
-    """A RAM, or without write ports a ROM."""
+    """A RAM, or without write ports a ROM. With `any_collision`, a word being written reads as unknown."""
 
     depth: int
     width: int
     writes: tuple[WritePort, ...]
     reads: tuple[ReadPort, ...]
+    any_collision: bool
 
     @property
     def name(self) -> str:
@@ -68,7 +69,7 @@ def wrap(instance: MemoryInstance, initial_values: bool) -> tuple[Memory, str, d
         link(f"r{index}_addr", port._addr)
         link(f"r{index}_data", port._data, is_input=False)
 
-    memory = Memory(data.depth, width, writes, reads)
+    memory = Memory(data.depth, width, writes, reads, "no_rw_check" in instance._attrs)
     words = [word % 2**width for word in data._init._raw]
     if writes and any(words) and not initial_values:
         raise ValueError(f"{data.name} is a RAM with initial contents, which only an FPGA has")

@@ -78,7 +78,6 @@ def check_target(target: str) -> None:
 
 
 def verilog_for(component: wiring.Component, top: str, target: Target) -> Verilog:
-    check_target(target)
     if target == "xilinx":
         return convert(component, top, initial_values=True, attributes=xilinx.attributes)
     return convert(component, top)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.export import designs
 from hwgen.export.engine import engine_package
-from hwgen.export.package import Package, Target, staged_export, write_package
+from hwgen.export.package import Package, Target, check_target, staged_export, write_package
 from hwgen.flow.build import PROGRAM_FILE, Build, is_polynomial
 from hwgen.flow.poly_build import PolyBuild
 from hwgen.ir.signature import Signature
@@ -35,6 +35,7 @@ def export(
     folder, output = Path(folder), Path(output)
     if what not in get_args(What):
         raise UsageError(f"cannot export {what!r}", hint=f"choose from {', '.join(get_args(What))}")
+    check_target(target)
     if stages and what != "circuit":
         raise UsageError("--stages pipelines only the circuit", hint="add --what circuit")
     if inputs and what == "engine":

@@ -8,7 +8,7 @@ from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.arch.ntt import Kind, NttSize, size_ntt
 from hwgen.errors import HwgenError, UsageError
 from hwgen.export.designs import ntt_package
-from hwgen.export.package import Target, staged_export, write_package
+from hwgen.export.package import Target, check_target, staged_export, write_package
 from hwgen.flow.build import REPORT_FILE
 from hwgen.flow.options import StrPath
 from hwgen.ir import container
@@ -35,6 +35,7 @@ def generate_ntt(
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     """Write the core to `output`, and give its report. `dsp` is the family to tile products for."""
+    check_target(target)
     dsp = dsp or ("xilinx" if target == "xilinx" else "ecp5")
     if dsp not in DSP_SHAPES:
         raise UsageError(f"hwgen knows the DSPs of {', '.join(DSP_SHAPES)}, not of {dsp}")

@@ -92,7 +92,8 @@ class MockBoard:
         if record.rcount and not self.lose():
             words = [self._read(self._windowed(address)) for address in record.reads.get_addrs()]
             answer, reply = EtherboneRecord(4), EtherbonePacket(32)
-            answer.writes = EtherboneWrites(4, base_addr=record.reads.base_ret_addr, datas=words)
+            # LiteX's decoder drops the return address, which follows the two headers.
+            answer.writes = EtherboneWrites(4, base_addr=int.from_bytes(data[12:16], "big"), datas=words)
             answer.wcount, reply.records = len(words), [answer]
             reply.encode()
             self._udp.sendto(reply.bytes, sender)

@@ -32,11 +32,14 @@ def test_a_dependent_batch_waits_for_its_wires():
 
 
 def test_the_model_rewards_the_overlap():
-    def cycles(netlist, vectors):
-        return model_cycles(netlist, plan(netlist, vectors, SIZE.batch), PARAMS, SIZE, SIMULATED)
+    # A batch of two would wait for its keys.
+    size = EngineSize(1, 4, 8, 512)
 
-    least = 16 * PARAMS.n * 4 * 512
-    assert least < cycles(adder_chain(1), 16) < 1.1 * least < cycles(adder_chain(8), 2)
+    def cycles(netlist, vectors):
+        return model_cycles(netlist, plan(netlist, vectors, size.batch), PARAMS, size, SIMULATED)
+
+    least = 64 * PARAMS.n * 4 * 512
+    assert least < cycles(adder_chain(1), 64) < 1.1 * least < cycles(adder_chain(16), 4)
 
 
 def test_memory_follows_the_live_wires():

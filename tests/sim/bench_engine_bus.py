@@ -29,6 +29,8 @@ NETLIST = random_netlist(PARAMS, gates=1, outputs=0)
 INPUTS = random_inputs(PARAMS, NETLIST, 2)
 IMAGE = assemble(NETLIST, plan(NETLIST, 2, SIZE.batch), PARAMS, SIZE)
 EXPECTED = expected_outputs(NETLIST, random_key(PARAMS), INPUTS)
+# From the answer to a register write until the interrupt follows it.
+IRQ_CYCLES = 4
 
 
 class Board(RegisterPort):
@@ -135,6 +137,7 @@ def aborts_at_any_moment_and_leaves_the_bus_clean(board, driver):
     driver.write("interrupt_enable", 1)
     for cycles in (1, 120, 333, 700, 1100, 1600):
         driver.start(IMAGE, INPUTS)
+        resume(board._sleep)(IRQ_CYCLES)
         assert not board.dut.irq.value
         resume(board._sleep)(cycles)
         driver.write("control", Control.ABORT)
@@ -143,14 +146,15 @@ def aborts_at_any_moment_and_leaves_the_bus_clean(board, driver):
         assert board.dut.irq.value
     until_rotating(board, driver)
     runs_well(driver)
-    resume(board._sleep)(4)
+    resume(board._sleep)(IRQ_CYCLES)
     assert not board.dut.irq.value
 
 
 @on_the_host
 def reports_error_responses(board, driver):
     switch_key = driver.layout.rotation_key_bytes
-    for address in (IMAGE.address, IMAGE.inputs.address, switch_key + 256, 512):
+    operand = IMAGE.inputs.address + int(NETLIST.gates.wire[0]) * IMAGE.inputs.stride
+    for address in (IMAGE.address, operand, switch_key + 256, 512):
         board.unreadable = range(address, address + 16)
         with pytest.raises(HwgenError, match=r": the memory answered a read with an error$"):
             driver.run(IMAGE, INPUTS)

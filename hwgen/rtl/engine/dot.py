@@ -6,7 +6,6 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from hwgen.arch.field import Field
-from hwgen.arch.field_tiles import sum_latency
 from hwgen.rtl.field import delay, register
 from hwgen.rtl.field.reduce import Reduce
 from hwgen.rtl.field.sums import add_terms, multiply_tiles
@@ -21,8 +20,7 @@ class Dot(wiring.Component):
 
     def __init__(self, field: Field, terms: int) -> None:
         self.field = field
-        rows = terms * len(field.product_rows)
-        self.latency = 1 + sum_latency(rows) + ceil_log2(terms) + field.reduce_latency
+        self.latency = field.dot_latency(terms)
         word = field.width
         super().__init__({"a": In(word).array(terms), "b": In(word).array(terms), "y": Out(word)})
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from amaranth import Fragment
 
 from hwgen.arch import SIMULATED, CycleModel, EngineSize, Layout
 from hwgen.arch.instructions import Op, encode
@@ -137,9 +138,10 @@ def test_sequencer_repeats_a_weighted_term_and_waits_to_halt():
     assert not seen["halted"][80] and seen["halted"][-1] and not seen["bad"].any()
 
 
-@pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 @pytest.mark.parametrize("lanes", [1, 4])
 @pytest.mark.parametrize("params", [TOY, SECURE[1]], ids=lambda params: params.name)
 def test_the_model_knows_the_length_of_the_ring(params, lanes):
     size = EngineSize(lanes, 2, 8)
-    assert CycleModel(params, size, SIMULATED).loop_cycles == Rotator(Layout(params, size)).loop_cycles
+    rotator = Rotator(Layout(params, size))
+    Fragment.get(rotator, None)
+    assert CycleModel(params, size, SIMULATED).loop_cycles == rotator.loop_cycles
