@@ -13,6 +13,7 @@ READY := .venv/.ready
 HWGEN := $(BIN)/hwgen
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 COMPILE := $(HWGEN) compile "$$PROGRAM" -o "$$BUILD" --board "$$BOARD" $(OPTIONS)
+NO_PROGRAM := $(filter file,$(origin PROGRAM))
 KEEP_WAVES := $(filter-out 0,$(WAVES))
 
 .PHONY: help setup demo lint test test-slow sim synth verilog asic bench
@@ -52,7 +53,7 @@ test-slow: $(READY)
 	$(PYTEST) -m slow
 
 sim: $(READY)
-ifeq ($(origin PROGRAM),file)
+ifdef NO_PROGRAM
 	$(if $(KEEP_WAVES),HWGEN_WAVES=build/waves) $(PYTEST) tests/rtl tests/sim
 else
 	$(if $(filter file,$(origin INPUTS)),$(error PROGRAM needs INPUTS=, a .json, .npy or .npz file))
@@ -60,10 +61,10 @@ else
 	$(HWGEN) run "$$BUILD" --inputs "$$INPUTS" --backend rtl $(if $(KEEP_WAVES),--waves)
 endif
 
-# With no program to choose the parameters, the engine is the general one, of 4 slots.
+# With no program to size it for, the engine is the general one: 4 slots, and the batch that is fastest.
 synth: $(READY)
-	$(COMPILE) $(if $(filter file,$(origin PROGRAM)),$(if $(OPTIONS),,--slots 4))
-	$(HWGEN) synth "$$BUILD" --board "$$BOARD"
+	$(COMPILE) $(if $(NO_PROGRAM),$(if $(OPTIONS),,--slots 4))
+	$(HWGEN) synth "$$BUILD" --board "$$BOARD" $(if $(NO_PROGRAM),--batch 32)
 
 verilog: $(READY)
 	$(COMPILE)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench.common import ROOT, table
 from hwgen import api
+from hwgen.arch.size import MAX_BATCH
 
 HEAD = [
     "Board",
@@ -24,9 +25,9 @@ CORES = [("icebreaker", 256, 12289, 1), ("ulx3s", 256, 8380417, 2)]
 ENGINES = [("ecpix5", 4), ("versa-ecp5-5g", 2)]
 
 
-def _routed(folder: Path, board: str, design: str) -> list[object]:
+def _routed(folder: Path, board: str, design: str, **limits: int) -> list[object]:
     before = sum(os.times()[:4])
-    report = api.synth(folder, board).report
+    report = api.synth(folder, board, **limits).report
     figures = (report[key] for key in ("luts", "flip_flops", "dsps", "brams", "clock_mhz", "fmax_mhz"))
     return [board, design.format_map(report), *figures, (sum(os.times()[:4]) - before) / 60]
 
@@ -39,7 +40,8 @@ def _rows(folder: Path) -> Iterator[list[object]]:
         api.compile(
             ROOT / "examples" / "threshold.mlir", folder / board, api.Options(board=board, slots=slots)
         )
-        yield _routed(folder / board, board, "engine: {params}, {multipliers} multipliers")
+        design = "engine: {params}, {multipliers} multipliers, batch of {engine[batch]}"
+        yield _routed(folder / board, board, design, batch=MAX_BATCH)
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ _BOARDS = [
     Board(
         "ecpix5",
         ECPIX585Platform,
-        clock_mhz=100,
+        clock_mhz=120,
         loader="ecpix5",
         dram=Dram("MT41K256M16", megabytes=512),
         ethernet=Ethernet(rx_delay_ns=0),
@@ -27,7 +27,7 @@ _BOARDS = [
     Board(
         "versa-ecp5-5g",
         VersaECP55GPlatform,
-        clock_mhz=90,
+        clock_mhz=100,
         loader="ecp5_evn",
         dram=Dram("MT41K64M16", megabytes=128),
         ethernet=Ethernet(tx_delay_ns=0, rx_delay_ns=0),

@@ -22,7 +22,7 @@ _RESOURCES = {
     "ecp5": ("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD"),
     "ice40": ("ICESTORM_LC", None, "ICESTORM_DSP", "ICESTORM_RAM"),
 }
-# Above this, nextpnr's default placer and router take too long for what clock they gain.
+# Above this, nextpnr's default placer takes too long for what clock it gains.
 _LARGE_LUTS = 12_000
 # The tools' other steps are far from even, so no time left can be told from them.
 _ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
@@ -33,8 +33,6 @@ _NOTES = {
     r"Info: overlap: COMB=7\d\.": "placing: the cells have begun to spread",
     r"Info: overlap: COMB=3\d\.": "placing: most cells have a place",
     "Info: HPWL after legalise": "refining the placement",
-    "Info: Running router2": "routing",
-    r"Info:\s+iter=\d+ wires=\d+ overused=\d{1,3} ": "routing: under 1,000 wires are contested",
 }
 
 
@@ -79,7 +77,7 @@ def place_and_route(
     arguments = [*_device_arguments(board), "--freq", str(clock_mhz), "--seed", str(seed)]
     arguments += ["--json", "netlist.json", "--report", "timing.json", "--timing-allow-fail"]
     if design.area.luts > _LARGE_LUTS:
-        arguments += ["--placer", "static", "--router", "router2", "--tmg-ripup"]
+        arguments += ["--placer", "static"]
     kind, output = ("lpf", "--textcfg") if family == "ecp5" else ("pcf", "--asc")
     if constraints is None:
         arguments += [f"--{kind}-allow-unconstrained"]

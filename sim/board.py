@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from amaranth import Elaboratable
+from amaranth.build import DiffPairs
 
 from hwgen import tools
 from hwgen.boards.board import MIN_CYCLES_A_BIT, Board
@@ -40,8 +41,9 @@ def simulate_board(
         sources[f"{TOP}.v"] = Path(scratch, "top.v").read_text(encoding="utf-8")
     sources["cells.v"] = resources.files(__package__).joinpath("board_cells.v").read_text(encoding="utf-8")
     platform = board.platform()
+    differential = isinstance(platform.lookup(platform.default_clk).ios[0], DiffPairs)
     pins = {
-        "oscillator": f"{platform.default_clk}_0__io",
+        "oscillator": f"{platform.default_clk}_0__{'p' if differential else 'io'}",
         "oscillator_hz": platform.default_clk_frequency,
         "baud": board.baud,
     }

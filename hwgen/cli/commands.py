@@ -27,7 +27,7 @@ def _options(given: Namespace) -> Options:
 
 
 def _print_results(results: Sequence["Result"], as_json: bool) -> None:
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"outputs": [array.tolist() for array in result.outputs]}
         | ({} if result.cycles is None else {"cycles": result.cycles})
         for result in results

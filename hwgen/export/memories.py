@@ -1,5 +1,8 @@
 """Each memory as a module of its own, which a foundry's macro can replace."""
 
+# Amaranth's type stubs leave out its netlist.
+# pyright: reportAttributeAccessIssue=false
+
 from dataclasses import dataclass
 
 from amaranth import Const, Value

@@ -1,5 +1,8 @@
 """One level of an Amaranth netlist as the ports and body of a Verilog module."""
 
+# Amaranth's type stubs leave out its netlist.
+# pyright: reportAttributeAccessIssue=false
+
 import bisect
 import itertools
 import json

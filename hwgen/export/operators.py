@@ -1,5 +1,8 @@
 """Amaranth's operator cells as Verilog expressions in which every width is explicit."""
 
+# Amaranth's type stubs leave out its netlist.
+# pyright: reportAttributeAccessIssue=false
+
 import operator
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,7 +34,7 @@ def share_equal(netlist: Netlist) -> None:
     aliases = _Aliases()
     for index, cell in enumerate(netlist.cells):
         if isinstance(cell, Operator):
-            cell.resolve_nets(aliases)
+            cell.resolve_nets(aliases)  # pyright: ignore[reportArgumentType]
             if (original := first.setdefault((cell.operator, cell.inputs), index)) != index:
                 aliases |= {
                     Net.from_cell(index, bit): Net.from_cell(original, bit) for bit in range(cell.width)

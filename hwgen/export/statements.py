@@ -1,5 +1,8 @@
 """Amaranth's conditional assignments as the `if` and `case` statements that they came from."""
 
+# Amaranth's type stubs leave out its netlist.
+# pyright: reportAttributeAccessIssue=false
+
 import functools
 import itertools
 from collections import defaultdict

@@ -5,6 +5,9 @@ implicit, none of which an ASIC flow accepts. So we cut the hierarchy at each su
 each piece to its netlist, and print that.
 """
 
+# Amaranth's type stubs leave out its netlist.
+# pyright: reportAttributeAccessIssue=false
+
 import re
 import sys
 from collections import Counter

@@ -26,7 +26,7 @@ def duration(seconds: float) -> str:
 def render(report: dict[str, Any], netlist: Netlist, params: Params, program: Path) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"grouped": "{:,}".format, "duration": duration}
-    template = environment.from_string(files(__package__).joinpath("report_page.html").read_text("utf-8"))
+    template = environment.from_string(files("hwgen.flow").joinpath("report_page.html").read_text("utf-8"))
     per_level = np.bincount(levels(netlist))[1:]
     bars = np.array_split(per_level, min(_MOST_BARS, len(per_level))) if len(per_level) else []
     signature = netlist.signature

@@ -66,7 +66,9 @@ def check(
     worst = noise.log2_failure(params, float(gate_norms.max(initial=0)))
     # Norms are rounded up to whole taps, so that there are few to look at.
     counts = np.bincount(np.ceil(gate_norms - _ROUNDING).astype(np.int64))
-    chances = [noise.log2_failure(params, norm) + math.log2(counts[norm]) for norm in np.flatnonzero(counts)]
+    chances = [
+        noise.log2_failure(params, norm) + math.log2(count) for norm, count in enumerate(counts) if count
+    ]
     variance = max(1.0, output_norms.max(initial=0)) * noise.rotation_variance(params)
     chances.append(noise.log2_tail(1 / (4 * params.slots), variance) + math.log2(max(1, len(output_norms))))
     total = min(0.0, float(np.logaddexp2.reduce(chances)))

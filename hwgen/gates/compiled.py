@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 _F = TypeVar("_F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def entry(function: _F) -> _F:
@@ -21,4 +22,4 @@ def entry(function: _F) -> _F:
 
 def inner(function: _F) -> _F:
     """For a function that only compiled code may call."""
-    return cast(_F, njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(_F, njit(**_INNER_OPTIONS)(function))

@@ -37,7 +37,7 @@ class Cone:
 
 
 def find_cones(graph: WordGraph, facts: Facts, work: NDArray[np.float32]) -> list[Cone]:
-    nodes, busy = graph.nodes, work.any(axis=1).tolist()
+    nodes, busy = graph.nodes, np.count_nonzero(work, axis=1).tolist()
     # The earliest narrow node that each depends on alone: -1 for a constant, -2 if there is none.
     roots = [-1] * len(nodes)
     for index, node in enumerate(nodes):

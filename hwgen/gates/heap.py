@@ -5,6 +5,9 @@ tells whether a sum below 2p reaches p, and taking p times that bit away leaves 
 peel turns p bits into one, where a counter turns p - 1 into log2 p. Each peel adds p^2 to the sum's norm.
 """
 
+# To numba, a NumPy integer is an int.
+# pyright: reportArgumentType=false
+
 from heapq import heappop, heappush
 
 import numpy as np

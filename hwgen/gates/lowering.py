@@ -195,7 +195,8 @@ class Lowering:
                 if passed and self._constant(left) is None:
                     left = value
                     break
-        self.bits(left), self.bits(right)
+        self.bits(left)
+        self.bits(right)
         return self._less(left, right, is_signed)
 
     def _less(self, left: int, right: int, is_signed: bool) -> int:

@@ -4,6 +4,9 @@
 No sum has more than `longest` terms.
 """
 
+# To numba, a NumPy integer is an int.
+# pyright: reportArgumentType=false, reportReturnType=false
+
 import numpy as np
 
 from hwgen.gates.compiled import Array, entry, inner

@@ -7,6 +7,9 @@ Sums that differ only by a constant or a sign are one rotation, so they share a 
 a linear step, a sum that needs no rotation; `load` writes it out in the sums that use it.
 """
 
+# To numba, a NumPy integer is an int.
+# pyright: reportArgumentType=false
+
 from typing import Any
 
 import numpy as np

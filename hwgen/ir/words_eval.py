@@ -73,16 +73,18 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 def _float(op: Op, width: int, operand_width: int, operands: Sequence[int], attr: Any) -> int:
     if op in (Op.STOF, Op.UTOF):
         return encode(signed(operands[0], operand_width) if op == Op.STOF else operands[0], width, attr)
-    exponent = attr if isinstance(attr, int) else attr[0]
+    exponent, detail = (attr, attr) if isinstance(attr, int) else attr
     x, *others = (decode(word, operand_width, exponent) for word in operands)
     if op in _ARITHMETIC:
         return encode(_ARITHMETIC[op](x, *others), width, exponent)
     if op in _PREDICATES:
         return _PREDICATES[op](x, *others)
     if op == Op.FCONVERT:
-        return encode(x, width, attr[1])
+        return encode(x, width, detail)
     if op == Op.FROUND:
-        return encode(math.copysign(_ROUNDINGS[attr[1]](x), x) if math.isfinite(x) else x, width, exponent)
+        return encode(
+            math.copysign(_ROUNDINGS[str(detail)](x), x) if math.isfinite(x) else x, width, exponent
+        )
     low = -(1 << (width - 1)) if op == Op.FTOS else 0
     return 0 if math.isnan(x) else int(min(max(x, low), low + (1 << width) - 1))
 

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
@@ -14,6 +15,8 @@ from hwgen.rtl.field import delay, register
 
 # With this many cycles to read in, a RAM of any depth keeps up with the clock.
 DEEP_LATENCY = 3
+# Marks a memory that is never read where it is being written, so that it needs no bypass.
+NO_COLLISIONS: dict[str, Any] = {"no_rw_check": 1}
 
 
 class Ram:
@@ -31,7 +34,7 @@ class Ram:
         self._ports = []
         for index, first in enumerate(range(0, depth, bank) if banked else [0]):
             words = min(bank, depth - first) if banked else depth
-            memory = Memory(shape=width, depth=max(2, words), init=[], attrs={"no_rw_check": 1})
+            memory = Memory(shape=width, depth=max(2, words), init=[], attrs=NO_COLLISIONS)
             m.submodules[f"{name}_bank_{index}" if banked else name] = memory
             self._ports.append((memory.write_port(), memory.read_port()))
 

@@ -38,7 +38,7 @@ class BoardStreams:
         while len(received) < beats * size:
             idle += 1
             for name, data in unsent.items():
-                if length := data and min(len(data), self._movable_bytes(name)):
+                if length := len(data) and min(len(data), self._movable_bytes(name)):
                     self._link.write(self._streams[name]["address"], bytes(data[:length]), fixed=True)
                     unsent[name], idle = data[length:], 0
             if length := min(beats * size - len(received), self._movable_bytes(OUTPUT)):

@@ -3,6 +3,9 @@
 Only rotations are scheduled. Sums, negations and copies are terms of the gates that use them.
 """
 
+# To numba, a NumPy integer is an int.
+# pyright: reportArgumentType=false
+
 import heapq
 from dataclasses import dataclass
 from typing import Any

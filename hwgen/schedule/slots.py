@@ -1,5 +1,8 @@
 """Where each ciphertext lives in the engine's memory. A slot is reused after its wire's last reader."""
 
+# To numba, a NumPy integer is an int.
+# pyright: reportArgumentType=false
+
 from dataclasses import dataclass
 from typing import Any
 

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import torch_mlir.ir
+import torch_mlir.passmanager
+
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.words import Source
 
 # The bindings are native modules whose classes are cast at run time, which a type checker cannot follow.
-ir: Any = importlib.import_module("torch_mlir.ir")
-_passes: Any = importlib.import_module("torch_mlir.passmanager")
+ir: Any = torch_mlir.ir
+_passes: Any = torch_mlir.passmanager
 _stablehlo: Any = importlib.import_module("torch_mlir._mlir_libs._stablehlo")
 _stablehlo.register_stablehlo_passes()
 

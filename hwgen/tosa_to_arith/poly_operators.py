@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith.mlir import MlirOperation, MlirType, attributes, ir
@@ -185,7 +185,7 @@ class OperatorFunction:
         )
 
     def terms(self) -> dict[int, int]:
-        value = attributes(self.operation).get("value")
+        value: Any = attributes(self.operation).get("value")
         if not isinstance(value, ir.StringAttr) or not re.fullmatch(r"(\d+:-?\d+( |$))*", value.value):
             raise HwgenError("expected a polynomial, such as int<1 + x**2>")
         terms: Counter[int] = Counter()

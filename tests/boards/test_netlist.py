@@ -22,11 +22,13 @@ def synthesised_verilog(engine, folder):
     shutil.copy(design.netlist, folder)
     steps = [
         "read_json netlist.json",
+        "delete =$paramod*",
         "read_verilog -overwrite +/lattice/cells_sim_ecp5.v",
         "blackbox DP16KD",
         f"hierarchy -top {TOP}",
+        "setattr -mod -unset whitebox =*",
         "proc",
-        "flatten -wb -noscopeinfo",
+        "flatten -noscopeinfo",
         "splitnets",
         "opt_expr -keepdc",
         "opt_clean -purge",

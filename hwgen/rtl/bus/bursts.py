@@ -1,5 +1,7 @@
 """Cutting a transfer into AXI bursts."""
 
+from typing import Any
+
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -19,7 +21,7 @@ class Request(wiring.Signature):
 class Bursts(wiring.Component):
     """`o.payload` is a burst's length less one, as AXI has it, and `address` is where it starts."""
 
-    i: wiring.PureInterface
+    i: Any
     o: stream.Interface
     address: Signal
 

@@ -1,5 +1,7 @@
 """The read half of the engine's AXI master, shared by the rotation key and everything else."""
 
+from typing import Any
+
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -18,9 +20,9 @@ class Reader(wiring.Component):
     says that none is in flight.
     """
 
-    axi: wiring.PureInterface
-    key_request: wiring.PureInterface
-    data_request: wiring.PureInterface
+    axi: Any
+    key_request: Any
+    data_request: Any
     key: stream.Interface
     data: stream.Interface
     halt: Signal

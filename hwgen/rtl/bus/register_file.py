@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable
+from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
@@ -16,7 +17,7 @@ from hwgen.rtl.field import register as held
 class RegisterFile(wiring.Component):
     """Has a port for each register. Other offsets read as zero, and writes to them do nothing."""
 
-    axi: wiring.PureInterface
+    axi: Any
 
     def __init__(self, registers: Iterable[Register]) -> None:
         self.registers = list(registers)

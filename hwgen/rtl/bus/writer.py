@@ -1,5 +1,7 @@
 """The write half of the engine's AXI master."""
 
+from typing import Any
+
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -22,8 +24,8 @@ class Writer(wiring.Component):
 
     SLACK = 7
 
-    axi: wiring.PureInterface
-    request: wiring.PureInterface
+    axi: Any
+    request: Any
     push: Signal
     word: Signal
     room: Signal

@@ -1,5 +1,7 @@
 """All of the engine that is reset between runs: the sequencer, its units and the bus master."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -25,7 +27,7 @@ ACTIVITIES = ("busy", "key_wait", "turn_wait", "switching")
 class Core(wiring.Component):
     """Runs `program` from reset. With `halt` set it starts no burst, and it may be reset once `quiet`."""
 
-    axi: wiring.PureInterface
+    axi: Any
     program: Signal
     rotation_key: Signal
     switch_key: Signal

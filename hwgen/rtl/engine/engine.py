@@ -1,5 +1,7 @@
 """The gate-bootstrapping engine."""
 
+from typing import Any
+
 from amaranth import Module, Mux, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -19,8 +21,8 @@ class Engine(wiring.Component):
     However a run ends, the bursts in flight end first, so the bus is fit for the next.
     """
 
-    s_axi: wiring.PureInterface
-    m_axi: wiring.PureInterface
+    s_axi: Any
+    m_axi: Any
     irq: Signal
 
     def __init__(self, params: Params, size: EngineSize) -> None:

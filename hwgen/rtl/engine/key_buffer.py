@@ -1,5 +1,7 @@
 """Two iterations of the rotation key on the chip: one in use, one on its way."""
 
+from typing import Any
+
 from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -23,7 +25,7 @@ class KeyBuffer(wiring.Component):
 
     start: Signal
     address: Signal
-    request: wiring.PureInterface
+    request: Any
     beats: stream.Interface
     loaded: Signal
     rewind: Signal

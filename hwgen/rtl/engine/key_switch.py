@@ -1,5 +1,7 @@
 """The key switch of a batch, a block of words at a time, so that each row of the key is read once."""
 
+from typing import Any
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
@@ -28,7 +30,7 @@ class KeySwitch(wiring.Component):
     count: Signal
     address: Signal
     key: stream.Interface
-    request: wiring.PureInterface
+    request: Any
     room: Signal
     push: Signal
     word: Signal
@@ -103,7 +105,7 @@ class KeySwitch(wiring.Component):
         m.d.comb += self.busy.eq(~fsm.ongoing("idle"))
         return m
 
-    def _accumulate(self, m: Module, fire: Value, place: Value, item: Value, row: Value) -> Value:
+    def _accumulate(self, m: Module, fire: Value, place: Value, item: Any, row: Value) -> Value:
         """Adds a digit times the row to a place's sums. Gives the sums of the last cycle's `place`."""
         bits, size = self.layout.params.ks_bits, self.layout.size
         m.submodules.sums = memory = Memory(shape=len(row), depth=max(2, size.batch), init=[])

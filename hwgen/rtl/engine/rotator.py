@@ -1,6 +1,7 @@
 """Blind rotation of a batch: one ring of pipelines, which each accumulator goes round n times."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
@@ -31,7 +32,7 @@ class Rotator(wiring.Component):
     start: Signal
     count: Signal
     key_address: Signal
-    key_request: wiring.PureInterface
+    key_request: Any
     key: stream.Interface
     place: Signal
     load: Signal

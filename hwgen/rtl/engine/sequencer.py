@@ -1,5 +1,7 @@
 """Fetches, checks and issues instructions, one at a time."""
 
+from typing import Any
+
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -24,8 +26,8 @@ class Sequencer(wiring.Component):
 
     program: Signal
     switch_key: Signal
-    read: wiring.PureInterface
-    write: wiring.PureInterface
+    read: Any
+    write: Any
     arrives: Signal
     word: Signal
     instruction: data.View

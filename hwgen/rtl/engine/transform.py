@@ -1,7 +1,8 @@
 """Streaming NTTs that never stall, in which every butterfly works every cycle."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import cast
 
 from amaranth import Module, Mux, Signal, Value
@@ -63,7 +64,7 @@ class _Chain:
     m: Module
     field: Field
     inverse: bool
-    names: list[str] = field(default_factory=list)
+    names: list[str] = dataclasses.field(default_factory=list)
 
     def run(self, bundle: _Bundle, *ways: Sequence[Step]) -> _Bundle:
         for step in zip(*ways, strict=True):

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.ntt import NttSize
 from hwgen.rtl.field import delay, register
+from hwgen.rtl.storage import NO_COLLISIONS
 
 LONGEST_SHIFT_REGISTER = 4
 
@@ -25,7 +26,7 @@ def split(value: Value, width: int) -> list[Value]:
 
 def ram(m: Module, width: int, depth: int, name: str) -> tuple[Any, Any]:
     """The write and the read port of a RAM. Nothing may use a word that is read while it is written."""
-    m.submodules[name] = memory = Memory(shape=width, depth=depth, init=[], attrs={"no_rw_check": 1})
+    m.submodules[name] = memory = Memory(shape=width, depth=depth, init=[], attrs=NO_COLLISIONS)
     return memory.write_port(), memory.read_port()
 
 
