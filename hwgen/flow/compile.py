@@ -16,8 +16,8 @@ from hwgen.ir import container
 from hwgen.ir.poly import PolyProgram
 from hwgen.progress import SILENT, Progress
 from hwgen.schedule.drawing import dot
-from hwgen.schedule.graph import plan
-from hwgen.schedule.image import assemble, model_cycles
+from hwgen.schedule.graph import Plan, plan
+from hwgen.schedule.image import UnaddressableError, assemble, model_cycles
 
 
 def compile_program(
@@ -69,21 +69,15 @@ def _write_boolean(
     netlist, params, size = mapped.netlist, mapped.params, mapped.size
     with progress.step("schedule") as step:
         batches = plan(netlist, 1, size.batch)
-        image = assemble(netlist, batches, params, size)
+        warnings = _write_image(folder, mapped, batches)
         cycles = model_cycles(netlist, batches, params, size, mapped.resources)
         step.result = (
             f"{len(batches):,} batches, {size.multipliers(params)} multipliers, {cycles:,} cycles (modelled)"
         )
     with progress.step("write"):
         mapped.write(folder, graph)
-        header = {"params": params.to_json(), "insecure": params.insecure, "engine": size.to_json()}
-        container.write(
-            folder / build.IMAGE_FILE,
-            build.IMAGE,
-            header,
-            {"program": np.frombuffer(image.program, np.uint8)},
-        )
         figures = report.describe(program, graph, mapped, verdict, cycles)
+        figures["warnings"] += warnings
         (folder / build.PAGE_FILE).write_text(
             report_page.render(figures, netlist, params, program), encoding="utf-8"
         )
@@ -92,6 +86,18 @@ def _write_boolean(
     for warning in figures["warnings"]:
         progress.note(f"warning: {warning}")
     return figures
+
+
+def _write_image(folder: Path, mapped: build.Mapped, batches: Plan) -> list[str]:
+    """Gives a warning instead where no engine can hold the program, since the CPU still can."""
+    params, size = mapped.params, mapped.size
+    try:
+        program = np.frombuffer(assemble(mapped.netlist, batches, params, size).program, np.uint8)
+    except UnaddressableError as error:
+        return [f"Only the CPU or a cluster can run this: {error}."]
+    header = {"params": params.to_json(), "insecure": params.insecure, "engine": size.to_json()}
+    container.write(folder / build.IMAGE_FILE, build.IMAGE, header, {"program": program})
+    return []
 
 
 def _keep_clients_files(old: Path, new: Path) -> None:

@@ -9,6 +9,7 @@ from hwgen.gates.costs import prices
 from hwgen.gates.demand import Facts, gather
 from hwgen.gates.estimate import Survey
 from hwgen.gates.lowering import Lowering
+from hwgen.gates.order import lowering_order
 from hwgen.ir.limits import Limits
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.words import WordGraph
@@ -29,10 +30,9 @@ def map_graph(
     """Every gate is within `params.max_norm`, and every output within `params.port_norm`."""
     graph, facts = _prepare(graph, params, limits)
     builder = Builder(params, graph.signature.input_bits)
-    lowering = Lowering(graph, facts, builder)
-    for index, source in enumerate(graph.node_source):
-        if not facts.uses[index]:
-            continue
+    lowering, results = Lowering(graph, facts, builder), set(graph.outputs)
+    for done, index in enumerate(lowering_order(graph, facts.uses)):
+        source = graph.node_source[index]
         rotations, terms = builder.start(source)
         # Some gates turn out not to be needed, hence the margin.
         if rotations > limits.gates * 5 // 4 + 1000:
@@ -41,8 +41,10 @@ def map_graph(
             message = f"the gates' sums pass {_MOST_TERMS:,} terms in all, which no flag can raise"
             raise HwgenError(message, graph.sources[source].location, "compile the program in parts")
         lowering.lower(index)
-        if index % _REPORT_EVERY == 0:
-            progress.advance(index, len(graph.nodes), "operations")
+        if index in results:
+            lowering.bits(index)
+        if done % _REPORT_EVERY == 0:
+            progress.advance(done, len(graph.nodes), "operations")
     outputs = [bit for output in graph.outputs for bit in lowering.bits(output)]
     del lowering
     netlist = builder.finish(graph.signature, outputs, graph.sources)

@@ -20,6 +20,10 @@ from hwgen.tfhe.params import Params
 Array = NDArray[Any]
 
 
+class UnaddressableError(HwgenError):
+    """Keys, instructions and live ciphertexts are more than the engine can address."""
+
+
 class _Phase(enum.IntEnum):
     """What happens, in order, between the start of one batch's rotation and just after the next's.
 
@@ -55,7 +59,7 @@ def assemble(netlist: Netlist, plan: Plan, params: Params, size: EngineSize) -> 
         assembler.outputs.end,
         program.ljust(round_up(len(program), size.burst_bytes), b"\0"),
     )
-    _require_addressable(image.end)
+    _require_addressable(image.end, plan.vectors)
     return image
 
 
@@ -106,7 +110,7 @@ class _Assembler:
         self.outputs = Region(
             slots + allocation.count * stride, plan.vectors * len(netlist.outputs), port_words, port_stride
         )
-        _require_addressable(self.outputs.end)
+        _require_addressable(self.outputs.end, plan.vectors)
         self.slot, self.stride = allocation.slot, stride
         self.batch, self.place = _runs(np.diff(plan.start))
         self.dependent = _dependent(plan)
@@ -227,9 +231,9 @@ def _runs(lengths: Array) -> tuple[Array, Array]:
     return run, np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run]
 
 
-def _require_addressable(end: int) -> None:
+def _require_addressable(end: int, vectors: int) -> None:
     if end > 1 << ADDRESS_BITS:
-        raise HwgenError(
+        raise UnaddressableError(
             f"the program needs {end / 2**30:.1f} GiB of the engine's memory, which has addresses for 4",
-            hint="run fewer vectors at a time",
+            hint="run fewer vectors at a time" if vectors > 1 else "run it on the CPU or a cluster",
         )

@@ -3,12 +3,14 @@
 import csv
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from hwgen.dataflow import load
 from hwgen.errors import HwgenError
 from hwgen.gates import map_graph, mapper
 from hwgen.ir.limits import Limits
+from hwgen.ir.netlist_eval import drivers
 from hwgen.ir.words import Op
 from tests.gates.graphs import SETS, Graph, binary, dense, mapped, random_graph
 
@@ -34,6 +36,26 @@ def test_a_small_noise_budget_is_kept(slots, budget):
     params = replace(SETS[f"slots{slots}"], max_norm=float(budget))
     for seed in range(50, 70):
         mapped(random_graph(seed, tables=slots > 2), params, 16)
+
+
+@pytest.mark.parametrize("shifted", [False, True])
+def test_a_longer_convolution_keeps_few_more_ciphertexts_alive(shifted):
+    def alive(length):
+        g = Graph()
+        xs = [g.input(8) for _ in range(length + 3)]
+        wide = [g.resize(x, 32) for x in xs]
+        # Each product is shared by two windows.
+        products = [g.op(Op.MUL, x, g.const(85, 32)) for x in wide]
+        sums = [g.op(Op.ADD, g.op(Op.ADD, products[i], products[i + 1]), wide[i + 3]) for i in range(length)]
+        bits = [g.resize(g.op(Op.SHRU, total, g.const(14, 32)), 1) for total in sums] if shifted else sums
+        netlist = map_graph(g.done(*bits), EIGHT)
+        last = np.full(netlist.wires, -1)
+        readers = np.repeat(np.arange(netlist.rotations), np.diff(netlist.gates.start))
+        np.maximum.at(last, netlist.gates.wire, readers)
+        made = drivers(netlist)
+        return max(((made >= 0) & (made < gate) & (last >= gate)).sum() for gate in range(netlist.rotations))
+
+    assert alive(80) < 1.5 * alive(8)
 
 
 def test_the_benchmarks_meet_their_targets(corpus):
