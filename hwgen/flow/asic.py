@@ -17,6 +17,7 @@ from hwgen.progress import SILENT, Progress
 REPORT_FILE, TIMING_FILE = "report.json", "timing.txt"
 LARGEST_FLIP_FLOP_RAM = 4096
 _LIBRARY = "cells.lib"
+_READ_LIBRARY = f"read_liberty -lib -ignore_miss_func {_LIBRARY}"
 
 
 def asic(folder: Path | str, liberty: Path | str, *, progress: Progress = SILENT) -> dict[str, Any]:
@@ -57,16 +58,30 @@ def asic(folder: Path | str, liberty: Path | str, *, progress: Progress = SILENT
     return report
 
 
-def _synthesise(manifest: Manifest, macros: list[str], work: Path, liberty: Path) -> dict[str, Any]:
-    steps = [f"read_liberty -lib -ignore_miss_func {_LIBRARY}", "select -assert-any =*"]
+def _inverter(work: Path, liberty: Path) -> str:
+    """The library's cell for a lone NOT."""
+    (work / "probe.v").write_text("module probe(input a, output y); assign y = ~a; endmodule", "utf-8")
+    steps = [_READ_LIBRARY, "select -assert-any =*", f"dfflibmap -info -liberty {_LIBRARY}"]
+    steps += [
+        "read_verilog probe.v",
+        "techmap",
+        f"abc -liberty {_LIBRARY}",
+        "tee -q -o probe.json stat -json -top probe",
+    ]
     try:
-        tools.yosys([*steps, f"dfflibmap -info -liberty {_LIBRARY}"], work)
+        tools.yosys(steps, work)
     except tools.ToolError:
         raise HwgenError(
             "this is not a Liberty library that Yosys can read", Location(str(liberty))
         ) from None
-    # Without a driver and a load, ABC would neither buffer nor size the gates.
-    (work / "abc.constr").write_text("set_load 0.01\n", encoding="utf-8")
+    return next(iter(json.loads((work / "probe.json").read_bytes())["design"]["num_cells_by_type"]))
+
+
+def _synthesise(manifest: Manifest, macros: list[str], work: Path, liberty: Path) -> dict[str, Any]:
+    # Without a driver, ABC would leave a flip-flop to drive a whole RAM with no buffer.
+    constraints = f"set_driving_cell {_inverter(work, liberty)}\nset_load 0.01\n"
+    (work / "abc.constr").write_text(constraints, encoding="utf-8")
+    steps = [_READ_LIBRARY]
     steps += [f"read_verilog {'-lib ' * (Path(name).stem in macros)}{name}" for name in manifest.sources]
     steps += [f"synth -flatten -noabc -top {manifest.top}", f"dfflibmap -liberty {_LIBRARY}"]
     steps += [f"abc -liberty {_LIBRARY} -constr abc.constr", "splitnets", "opt_clean -purge", "check -assert"]

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,8 @@ def test_the_standard_cells_of_an_ntt_pass_its_testbench(exported):
     assert (report["cells"], report["area"]) == (len(used), sum(float(areas[cell]) for cell in used))
     assert 50 < report["fmax_mhz"] < 1000 and "slack" in (folder / "asic" / "timing.txt").read_text()
     assert "PASS" in icarus(sources, folder)
+    loads = Counter(re.findall(r"\.[A-DS]\((.+)\)", (folder / "asic" / "netlist.v").read_text()))
+    assert max(loads.values()) <= 20, "a net has no buffer"
 
     plant(folder, "asic/netlist.v", r" XOR2X1 ", " XNOR2X1 ")
     with pytest.raises(tools.ToolError, match="FAIL"):
