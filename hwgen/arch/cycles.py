@@ -1,13 +1,18 @@
 """The cycle model: how long the engine takes over a list of batches."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from hwgen.arch.layout import WORD_BYTES, Layout, round_up
 from hwgen.arch.resources import Resources
 from hwgen.arch.size import EngineSize
 from hwgen.tfhe.params import Params
+
+# A number, or an array with one for each batch of a program.
+Each = Any
 
 # Cycles that the sequencer spends on an instruction, or the bus on a request, besides the memory's latency.
 HANDSHAKE_CYCLES = 10
@@ -36,12 +41,12 @@ class Work:
     `switched` of the gates need a key switch. It is `dependent` if it reads what the batch before writes.
     """
 
-    gates: int
-    terms: int
-    wires: int
-    taps: int
-    switched: int
-    dependent: bool = False
+    gates: Each
+    terms: Each
+    wires: Each
+    taps: Each
+    switched: Each
+    dependent: Each = False
 
     @classmethod
     def adders(cls, gates: int) -> "Work":
@@ -53,14 +58,19 @@ class Work:
 class Cost:
     """Cycles with the bus to itself, and bytes moved."""
 
-    cycles: float = 0
-    traffic: float = 0
+    cycles: Each = 0
+    traffic: Each = 0
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.cycles + other.cycles, self.traffic + other.traffic)
 
-    def __mul__(self, times: float) -> "Cost":
+    def __mul__(self, times: Each) -> "Cost":
         return Cost(self.cycles * times, self.traffic * times)
+
+    def shifted(self, batches: int) -> "Cost":
+        """For each batch, the cost of the one so many before it, or nothing at the ends."""
+        pair = (np.roll(np.pad(part, 1), batches)[1:-1] for part in (self.cycles, self.traffic))
+        return Cost(*pair)
 
 
 @dataclass(frozen=True)
@@ -79,7 +89,7 @@ class CycleModel:
         slot = self.size.slot_cycles(self.params)
         return round_up((self.params.k + 3) * slot + pipeline_cycles(self.params, self.size), slot)
 
-    def run(self, batches: Sequence[Work], outputs: int = 0, terms: int = 0, switched: bool = False) -> int:
+    def run(self, batches: Work, outputs: int = 0, terms: int = 0, switched: bool = False) -> int:
         """While a batch rotates, the wires of the one before are made, and the one after is switched.
 
         The `outputs` take `terms` additions, and may be `switched` to the short key.
@@ -88,27 +98,20 @@ class CycleModel:
         if switched:
             whole, rest = divmod(outputs, self.size.batch)
             total += self._switch(self.size.batch) * whole + self._switch(rest)
-        rotating: Work | None = None
-        behind = Cost()
-        for work in batches:
-            if rotating is None:
-                total += self._prepare(work)
-            elif work.dependent:
-                total += self._beside(rotating, behind) + self._finish(rotating) + self._prepare(work)
-            else:
-                total += self._beside(rotating, behind + self._prepare(work))
-            behind = Cost() if rotating is None or work.dependent else self._finish(rotating)
-            total += self._change_over(work)
-            rotating = work
-        if rotating is not None:
-            total += self._beside(rotating, behind) + self._finish(rotating)
-        return round(total.cycles)
+        prepare, finish = self._prepare(batches), self._finish(batches)
+        # Batch b's preparation hides beside the rotation of b - 1, and that one's wires beside its own.
+        overlaps = ~batches.dependent & (np.arange(len(batches.gates)) > 0)
+        followed = np.roll(overlaps, -1)
+        hidden = (prepare * overlaps).shifted(-1) + (finish * followed).shifted(1)
+        each = self._beside(batches, hidden) + self._change_over(batches)
+        each += prepare * ~overlaps + finish * ~followed
+        return round(total.cycles + each.cycles.sum())
 
     def gate_cycles(self) -> float:
         """For each gate, in a long run of full batches."""
         work = Work.adders(self.size.batch)
         batch = self._beside(work, self._finish(work) + self._prepare(work)) + self._change_over(work)
-        return batch.cycles / work.gates
+        return float(batch.cycles / work.gates)
 
     def gates_per_second(self) -> float:
         return self.resources.clock_mhz * 1e6 / self.gate_cycles()
@@ -118,28 +121,27 @@ class CycleModel:
         n, rate, turns = self.params.n, self.resources.bytes_per_cycle, self.layout.key_turns
         key = self.layout.iteration.beats * self.size.beat_bytes
         alone = self._iteration(rotating.gates, rate)
-        if not front.cycles:
-            return Cost(n * alone + self._load(rate) + self.loop_cycles)
-        wanted = front.traffic / front.cycles
-        key_rate = max(rate - wanted, rate * turns / (turns + 1))
+        wanted = np.maximum(front.traffic, 1) / np.maximum(front.cycles, 1)
+        key_rate = np.maximum(rate - wanted * (front.cycles > 0), rate * turns / (turns + 1))
         shared = self._iteration(rotating.gates, key_rate)
-        loading = min(1, key / key_rate / shared)
-        speed = loading * min(1, (rate - key_rate) / wanted) + 1 - loading
-        iterations = min(n, front.cycles / speed / shared)
-        rest = max((n - iterations) * alone + self.loop_cycles, front.cycles - iterations * shared * speed)
+        loading = np.minimum(1, key / key_rate / shared)
+        speed = loading * np.minimum(1, rate / (turns + 1) / wanted) + 1 - loading
+        iterations = np.minimum(n, front.cycles / speed / shared)
+        left = front.cycles - iterations * shared * speed
+        rest = np.maximum((n - iterations) * alone + self.loop_cycles, left)
         return Cost(self._load(key_rate) + iterations * shared + rest)
 
-    def _load(self, rate: float) -> float:
+    def _load(self, rate: Each) -> Each:
         packing = self.layout.iteration
-        return max(packing.cycles, packing.beats * self.size.beat_bytes / rate)
+        return np.maximum(packing.cycles, packing.beats * self.size.beat_bytes / rate)
 
-    def _iteration(self, gates: int, rate: float) -> float:
+    def _iteration(self, gates: Each, rate: Each) -> Each:
         """Each of the key's two buffers is loaded, used by every gate, and free once the last has passed."""
         slot, load = self.size.slot_cycles(self.params), self._load(rate)
         work = gates * self.size.turn_cycles(self.params)
         refill = self.resources.latency + HANDSHAKE_CYCLES + load
-        both = round_up(round(work + (self.params.k + 2) * slot + KEY_REGISTERS + refill), slot)
-        return max(work, self.loop_cycles, load, both / 2)
+        both = np.ceil(np.rint(work + (self.params.k + 2) * slot + KEY_REGISTERS + refill) / slot) * slot
+        return np.maximum(np.maximum(work, self.loop_cycles), np.maximum(load, both / 2))
 
     def _prepare(self, work: Work) -> Cost:
         words = self.layout.long_words
@@ -147,16 +149,14 @@ class CycleModel:
             self._move(words) * work.terms + self._pass(words) * work.switched + self._switch(work.switched)
         )
 
-    def _switch(self, count: int) -> Cost:
-        if not count:
-            return Cost()
+    def _switch(self, count: Each) -> Cost:
         layout, key = self.layout, self.layout.switch_key
         traffic = key.beats * self.size.beat_bytes
         # A row's last use overlaps one beat of the next row.
         compute = key.rows * (count - 1) + key.cycles
         results = layout.switch_blocks * (count * (self.size.switch_lanes + 1) + HANDSHAKE_CYCLES)
-        cycles = max(compute + results, traffic / self.resources.bytes_per_cycle)
-        return self._pass(cycles) + Cost(2 * self.resources.latency, traffic)
+        cycles = np.maximum(compute + results, traffic / self.resources.bytes_per_cycle)
+        return (self._pass(cycles) + Cost(2 * self.resources.latency, traffic)) * (count > 0)
 
     def _change_over(self, work: Work) -> Cost:
         """What a batch costs while the rotator stands still."""
@@ -168,7 +168,7 @@ class CycleModel:
         wire = self._move(self.layout.long_words) + self._pass(0)
         return self._move(self.layout.accumulator_words) * work.taps + wire * work.wires
 
-    def _pass(self, words: float) -> Cost:
+    def _pass(self, words: Each) -> Cost:
         """An instruction that goes over so many words on the chip."""
         return Cost(self.resources.latency + 2 * HANDSHAKE_CYCLES + words, self.size.beat_bytes)
 

@@ -1,6 +1,7 @@
 """From a netlist and its batches to the engine's instructions."""
 
 import enum
+import io
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,10 @@ from hwgen.schedule.slots import allocate
 from hwgen.tfhe.params import Params
 
 Array = NDArray[Any]
+
+# Instructions are sorted a stretch at a time, which bounds the memory that their keys take.
+_ROTATIONS_AT_ONCE = 4096
+_PHASE_BIT, _STEP_BIT = 28, 32
 
 
 class UnaddressableError(HwgenError):
@@ -45,11 +50,21 @@ def assemble(netlist: Netlist, plan: Plan, params: Params, size: EngineSize) -> 
     if np.diff(plan.start).max(initial=0) > size.batch:
         raise ValueError("the plan's batches are wider than the engine's")
     assembler = _Assembler(netlist, plan, Layout(params, size))
-    assembler.rotations()
-    assembler.wires()
+    program = io.BytesIO()
+
+    def write(words: Array) -> None:
+        program.write(words.astype("<u8", copy=False).data)
+
+    write(encode(Op.CLEAR))
+    stretch = max(1, _ROTATIONS_AT_ONCE // size.batch)
+    for first in range(0, len(plan), stretch):
+        end = min(first + stretch, len(plan))
+        assembler.batches(first, end)
+        write(assembler.take(end))
     assembler.results()
-    words = np.concatenate([encode(Op.CLEAR), assembler.in_order(), encode(Op.HALT)])
-    program = words.astype("<u8").tobytes()
+    write(assembler.take(len(plan) + 1))
+    write(encode(Op.HALT))
+    program.write(bytes(round_up(program.tell(), size.burst_bytes) - program.tell()))
     image = Image(
         size.fingerprint(params),
         plan.vectors,
@@ -57,7 +72,7 @@ def assemble(netlist: Netlist, plan: Plan, params: Params, size: EngineSize) -> 
         assembler.inputs,
         assembler.outputs,
         assembler.outputs.end,
-        program.ljust(round_up(len(program), size.burst_bytes), b"\0"),
+        program.getvalue(),
     )
     _require_addressable(image.end, plan.vectors)
     return image
@@ -65,7 +80,7 @@ def assemble(netlist: Netlist, plan: Plan, params: Params, size: EngineSize) -> 
 
 def model_cycles(netlist: Netlist, plan: Plan, params: Params, size: EngineSize, resources: Resources) -> int:
     """What the cycle model predicts for `assemble`'s program."""
-    tap_counts = np.abs(netlist.taps, dtype=np.int64).sum(axis=1)
+    tap_counts = np.abs(netlist.taps).sum(axis=1)
     first_wire = netlist.first_wire - netlist.signature.input_bits
     direct = _reads_short(netlist)
     columns = (
@@ -75,8 +90,8 @@ def model_cycles(netlist: Netlist, plan: Plan, params: Params, size: EngineSize,
         _segment_sums(tap_counts, first_wire),
         ~direct,
     )
-    totals = [_segment_sums(column[plan.gate], plan.start).tolist() for column in columns]
-    batches = [Work(*row) for row in zip(*totals, _dependent(plan)[:-1].tolist(), strict=True)]
+    totals = (_segment_sums(column[plan.gate], plan.start) for column in columns)
+    batches = Work(*totals, dependent=_dependent(plan)[:-1])
     outputs, terms = (
         len(netlist.outputs) * plan.vectors,
         int(_additions(netlist.outputs).sum()) * plan.vectors,
@@ -86,7 +101,7 @@ def model_cycles(netlist: Netlist, plan: Plan, params: Params, size: EngineSize,
 
 @dataclass
 class _Assembler:
-    """Makes all instructions of a kind at once, and sorts them afterwards.
+    """Makes a stretch's instructions a kind at a time, and sorts them afterwards.
 
     A place in the program is (step, phase, item). Step b is the one that starts batch b.
     """
@@ -94,7 +109,7 @@ class _Assembler:
     netlist: Netlist
     plan: Plan
     layout: Layout
-    parts: list[list[Array]] = field(default_factory=list)
+    parts: list[tuple[Array, Array]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         layout, params, plan, netlist = self.layout, self.layout.params, self.plan, self.netlist
@@ -112,50 +127,58 @@ class _Assembler:
         )
         _require_addressable(self.outputs.end, plan.vectors)
         self.slot, self.stride = allocation.slot, stride
-        self.batch, self.place = _runs(np.diff(plan.start))
-        self.dependent = _dependent(plan)
+        self.dependent, self.direct = _dependent(plan), _reads_short(netlist)
 
-    def rotations(self) -> None:
-        plan, layout, batch, place = self.plan, self.layout, self.batch, self.place
-        direct = _reads_short(self.netlist)[plan.gate]
-        counts = _segment_sums(~direct, plan.start)
+    def batches(self, first: int, end: int) -> None:
+        start = self.plan.start[first : end + 1]
+        members = slice(start[0], start[-1])
+        vector, gate = self.plan.vector[members], self.plan.gate[members]
+        batch, place = _runs(np.diff(start))
+        self._rotations(np.arange(first, end), start - start[0], first + batch, place, vector, gate)
+        self._wires(first + batch, place, vector, gate)
+
+    def _rotations(
+        self, steps: Array, start: Array, batch: Array, place: Array, vector: Array, gate: Array
+    ) -> None:
+        layout, direct = self.layout, self.direct[gate]
+        counts = _segment_sums(~direct, start)
         long, short = np.flatnonzero(~direct), np.flatnonzero(direct)
         queued = _runs(counts)[1]
 
-        where = batch[long], np.where(self.dependent, _Phase.LATE_SUMS, _Phase.EARLY_SUMS)[batch[long]], long
-        self._sums(where, self.netlist.gates, plan.vector[long], plan.gate[long], short=False)
+        where = batch[long], np.where(self.dependent[batch[long]], _Phase.LATE_SUMS, _Phase.EARLY_SUMS), long
+        self._sums(where, self.netlist.gates, vector[long], gate[long], short=False)
         self._emit(where, encode(Op.DIGITS, index=queued))
-        steps = np.flatnonzero(counts)
-        phase = np.where(self.dependent, _Phase.LATE_SWITCH, _Phase.EARLY_SWITCH)[steps]
-        self._emit((steps, phase, 0), encode(Op.SWITCH, count=counts[steps], address=self.switched))
+        some = np.flatnonzero(counts)
+        phase = np.where(self.dependent[steps], _Phase.LATE_SWITCH, _Phase.EARLY_SWITCH)
+        self._emit((steps, phase, 0), encode(Op.SWITCH, count=counts[some], address=self.switched), some)
 
         fetch = encode(Op.ADD, short=1, count=1, address=self.switched + queued * layout.short_bytes)
         self._emit((batch[long], _Phase.POWERS, long), fetch)
         where = batch[short], _Phase.POWERS, short
-        self._sums(where, self.netlist.gates, plan.vector[short], plan.gate[short], short=True)
+        self._sums(where, self.netlist.gates, vector[short], gate[short], short=True)
         members = np.arange(len(batch))
         self._emit((batch, _Phase.POWERS, members), encode(Op.POWERS, index=place))
-        self._emit((np.arange(len(plan)), _Phase.ROTATE, 0), encode(Op.ROTATE, count=np.diff(plan.start)))
+        self._emit((steps, _Phase.ROTATE, 0), encode(Op.ROTATE, count=np.diff(start)))
         self._emit((batch + 1, _Phase.DUMP, members), encode(Op.DUMP, index=place, address=self._dump(place)))
 
-    def wires(self) -> None:
-        netlist, plan, params = self.netlist, self.plan, self.layout.params
-        member, nth = _runs(np.diff(netlist.first_wire)[plan.gate])
-        wire = netlist.first_wire[plan.gate[member]] + nth
+    def _wires(self, batch: Array, place: Array, vector: Array, gate: Array) -> None:
+        netlist, params = self.netlist, self.layout.params
+        member, nth = _runs(netlist.first_wire[gate + 1] - netlist.first_wire[gate])
+        wire = netlist.first_wire[gate[member]] + nth
         taps = netlist.taps[wire - netlist.signature.input_bits].astype(np.int64)
         halves = taps.sum(axis=1) + 2 * netlist.tap_offset[wire - netlist.signature.input_bits].astype(
             np.int64
         )
-        step = self.batch[member] + 1
+        step = batch[member] + 1
         where = step, np.where(self.dependent[step], _Phase.URGENT_WIRES, _Phase.WIRES), np.arange(len(wire))
 
         row, tap = np.nonzero(taps)
-        weight, address = taps[row, tap], self._dump(self.place[member[row]])
+        weight, address = taps[row, tap], self._dump(place[member[row]])
         self._emit(
             where, encode(Op.TAP, index=tap, count=abs(weight), negate=weight < 0, address=address), row
         )
         self._offsets(where, halves * params.half_unit % params.modulus, short=False)
-        self._emit(where, encode(Op.STORE, address=self._address(plan.vector[member], wire)))
+        self._emit(where, encode(Op.STORE, address=self._address(vector[member], wire)))
 
     def results(self) -> None:
         """Outputs under the short key are switched a batch at a time, straight to where they belong."""
@@ -173,16 +196,19 @@ class _Assembler:
         switch = encode(Op.SWITCH, count=count, address=outputs.address + first * outputs.stride)
         self._emit(where, switch, first + count - 1)
 
-    def in_order(self) -> Array:
-        """The sort is stable, so an item's instructions stay in the order that they were made."""
-        step, phase, item, words = (np.concatenate(column) for column in zip(*self.parts, strict=True))
-        return words[np.lexsort((item, phase, step))]
+    def take(self, end: int) -> Array:
+        """The steps before `end`. The sort is stable, so an item's instructions stay in their order."""
+        keys, words = (np.concatenate(column) for column in zip(*self.parts, strict=True))
+        order = np.argsort(keys, kind="stable")
+        ready, later = np.split(order, [np.count_nonzero(keys < end << _STEP_BIT)])
+        self.parts = [(keys[later], words[later])]
+        return words[ready]
 
     def _sums(
         self, where: tuple[ArrayLike, ...], sums: Sums, vectors: Array, rows: Array, short: bool
     ) -> None:
         params = self.layout.params
-        item, nth = _runs(np.diff(sums.start)[rows])
+        item, nth = _runs(sums.start[rows + 1] - sums.start[rows])
         term = sums.start[rows[item]] + nth
         item, term = item[sums.weight[term] != 0], term[sums.weight[term] != 0]
         weight, address = sums.weight[term].astype(np.int64), self._address(vectors[item], sums.wire[term])
@@ -198,7 +224,8 @@ class _Assembler:
         self._emit(where, encode(Op.OFFSET, short=short, value=values[needed]), needed)
 
     def _emit(self, where: tuple[ArrayLike, ...], words: Array, items: Array | slice = slice(None)) -> None:
-        self.parts.append([*(key[items] for key in np.broadcast_arrays(*where)), words])
+        step, phase, item = (np.asarray(part, np.int64) for part in where)
+        self.parts.append(((step << _STEP_BIT | phase << _PHASE_BIT | item)[items], words))
 
     def _address(self, vectors: Array, wires: Array) -> Array:
         return self.inputs.address + self.slot[vectors, wires].astype(np.int64) * self.stride
@@ -213,16 +240,19 @@ def _dependent(plan: Plan) -> Array:
 
 
 def _reads_short(netlist: Netlist) -> Array:
-    inputs = _segment_sums(netlist.gates.wire < netlist.signature.input_bits, netlist.gates.start)
-    return (inputs > 0) & netlist.short_key_ports
+    if not netlist.short_key_ports:
+        return np.zeros(netlist.rotations, np.bool_)
+    return _segment_sums(netlist.gates.wire < netlist.signature.input_bits, netlist.gates.start) > 0
 
 
 def _additions(sums: Sums) -> Array:
-    return _segment_sums(np.abs(sums.weight, dtype=np.int64), sums.start)
+    return _segment_sums(np.abs(sums.weight), sums.start)
 
 
 def _segment_sums(values: Array, start: Array) -> Array:
-    return np.diff(np.append(0, np.cumsum(values))[start])
+    totals = np.zeros(len(values) + 1, np.int64)
+    totals[1:] = values
+    return np.diff(np.cumsum(totals, out=totals)[start])
 
 
 def _runs(lengths: Array) -> tuple[Array, Array]:

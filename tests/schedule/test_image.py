@@ -31,6 +31,14 @@ def test_a_dependent_batch_waits_for_its_wires():
     assert outline(adder_chain(2), 1) == "SWITCH ROTATE DUMP TAP SWITCH ROTATE DUMP TAP"
 
 
+def test_the_stretches_of_assembly_leave_no_seam(monkeypatch):
+    netlist = adder_chain(4, 3)
+    batches = plan(netlist, 5, SIZE.batch)
+    whole = assemble(netlist, batches, PARAMS, SIZE)
+    monkeypatch.setattr("hwgen.schedule.image._ROTATIONS_AT_ONCE", 3 * SIZE.batch)
+    assert assemble(netlist, batches, PARAMS, SIZE).program == whole.program
+
+
 def test_the_model_rewards_the_overlap():
     # A batch of two would wait for its keys.
     size = EngineSize(1, 4, 8, 512)
