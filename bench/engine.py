@@ -99,9 +99,20 @@ def _modelled(params: Params, resources: Resources) -> list[object]:
 
 
 def _xilinx_area(params: Params) -> list[object]:
-    """Not flattened, so that Yosys maps each kind of butterfly once."""
+    """Not flattened, so that Yosys maps each kind of butterfly once.
+
+    Its `abc9` step goes over the whole design for each module, so plain `abc` maps the LUTs.
+    """
     size = size_engine(params, ALVEO)
-    steps = ["read_verilog engine.v", f"synth_xilinx -family xcup -noiopad -noclkbuf -top {TOP} -run :check"]
+    steps = [
+        "read_verilog engine.v",
+        f"synth_xilinx -family xcup -noiopad -noclkbuf -top {TOP} -run :map_luts",
+        "opt_expr -mux_undef -noclkinv",
+        "abc -luts 2:2,3,6:5",
+        "clean",
+        "xilinx_srl -fixed -minlen 3",
+        "techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6",
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "engine.v").write_text(engine_verilog(params, size), encoding="utf-8")
