@@ -112,6 +112,7 @@ def _xilinx_area(params: Params) -> list[object]:
         "clean",
         "xilinx_srl -fixed -minlen 3",
         "techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6",
+        "blackbox =A:whitebox",
     ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
