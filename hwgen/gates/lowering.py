@@ -18,7 +18,7 @@ Bits = list[int]
 
 
 class Lowering:
-    """Call `lower` on each node after its operands. Only the bits that `facts` calls wanted come out right."""
+    """Call `lower` on each node after its operands. Only the bits that `facts` wants come out right."""
 
     def __init__(self, graph: WordGraph, facts: Facts, builder: Builder) -> None:
         self._graph, self._nodes, self._facts, self._builder = graph, graph.nodes, facts, builder

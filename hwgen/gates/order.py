@@ -1,7 +1,7 @@
 """The order in which nodes become gates, which decides how many ciphertexts are alive at once.
 
 A sum is added up only when its bits are read, but it makes its shared operands at once. In the graph's own
-order, a layer would make the products of all its sums before it added any. So arithmetic waits for its reader.
+order, a layer would make the products of all its sums before it added any. So arithmetic waits to be read.
 """
 
 from collections.abc import Iterator, Sequence
