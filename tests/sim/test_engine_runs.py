@@ -80,7 +80,9 @@ def test_a_planted_fault_fails_the_run(run_toy, monkeypatch, fault):
 @pytest.mark.slow
 def test_add8_at_the_secure_parameters(hwgen, corpus):
     program, vectors = (corpus / "benchmarks" / f"add8.{suffix}" for suffix in ("mlir", "json"))
-    outcome = hwgen("run", program, "--inputs", vectors, "--backend", "rtl", "--limit", 1, "--json")
+    flags = ["--backend", "rtl", "--slots", 4, "--limit", 1, "--json"]
+    outcome = hwgen("run", program, "--inputs", vectors, *flags)
+    assert "on 22 multipliers" in outcome.err
     assert outcome.status == 0 and "insecure" not in outcome.err.lower()
     wanted = json.loads(vectors.read_text())["vectors"][0]["outputs"]
     assert np.array_equal(json.loads(outcome.out)["vectors"][0]["outputs"], wanted)
