@@ -12,7 +12,7 @@ import numpy as np
 
 from bench.common import table
 from hwgen import tfhe
-from hwgen.flow import backends, mapping
+from hwgen.flow import backends, mapping, reading
 from hwgen.flow.options import Options
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.words import WordGraph
@@ -55,7 +55,7 @@ class _Clock(Progress):
 def _loop(steps: int) -> Netlist:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "loop.mlir")).write_text(_LOOP.format(steps=steps))
-        graph = mapping.read(path, Options(), SILENT)
+        graph = reading.read(path, Options(), SILENT)
     assert isinstance(graph, WordGraph)
     return mapping.map_program(graph, Options(params="slots4"), SILENT)[0].netlist
 

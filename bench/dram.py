@@ -9,8 +9,8 @@ from pathlib import Path
 from bench.common import table
 from hwgen import boards, tfhe
 from hwgen.arch import size_engine
-from hwgen.sim.board import quickened, simulate_board
-from hwgen.sim.board_probe import probed_top
+from hwgen.sim.board.probe import probed_top
+from hwgen.sim.board.top import quickened, simulate_board
 
 
 def _memory(folder: Path) -> Iterator[list[object]]:
@@ -24,7 +24,7 @@ def _memory(folder: Path) -> Iterator[list[object]]:
         "bytes": board.dram.megabytes << 20,
         "results": "figures.json",
     }
-    simulate_board(probed_top(board), board, "hwgen.sim.board_memory_bench", settings, workdir=folder)
+    simulate_board(probed_top(board), board, "hwgen.sim.board.memory_bench", settings, workdir=folder)
     figures = json.loads((folder / "figures.json").read_text(encoding="utf-8"))
     for pattern, rate in figures["bytes_per_cycle"].items():
         yield [f"MB/s, {pattern}", round(rate * board.clock_mhz), round(assumed.bandwidth / 1e6)]

@@ -21,7 +21,7 @@ from hwgen.ir.words import Location, Source
 from hwgen.runtime.driver import Counters
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import model_cycles
-from hwgen.sim.engine import TOP, engine_verilog, run_engine
+from hwgen.sim.engine.run import TOP, engine_verilog, run_engine
 from hwgen.tfhe import SECURE, Params, encrypt, keygen, named, reference
 from hwgen.tfhe.evaluator import Evaluator
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from bench import peer
 from bench.common import table
-from hwgen.flow.compile import compile_program
-from hwgen.flow.interop import import_tfhe_rs
 from hwgen.flow.options import Options
-from hwgen.flow.server import evaluate
+from hwgen.flow.verbs.compile import compile_program
+from hwgen.flow.verbs.interop import import_tfhe_rs
+from hwgen.flow.verbs.server import evaluate
 
 Backend = Literal["cpu", "rtl"]
 ADDER = """func.func @main(%a: iW, %b: iW) -> iW {

@@ -8,11 +8,11 @@ from pathlib import Path
 from bench.common import corpus, table
 from hwgen import boards
 from hwgen.arch.field_tiles import DSP_SHAPES
-from hwgen.arch.ntt import Kind, size_ntt
-from hwgen.flow.compile import compile_program
-from hwgen.flow.poly import run_poly
-from hwgen.rtl.ntt import NttCore
-from hwgen.sim.ntt import verify_core
+from hwgen.arch.poly.core import Kind, size_ntt
+from hwgen.flow.poly.program import run_poly
+from hwgen.flow.verbs.compile import compile_program
+from hwgen.rtl.poly import NttCore
+from hwgen.sim.poly.core import verify_core
 
 PROTH, GENERAL = 2**32 - 2**20 + 1, 0xB5C48001
 NAMES = {PROTH: "2^32 - 2^20 + 1", GENERAL: f"{GENERAL:#x}"}

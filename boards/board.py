@@ -8,7 +8,7 @@ from typing import Any
 from hwgen.arch.resources import Resources
 from hwgen.boards.chips import CHIPS, Chip
 from hwgen.errors import HwgenError
-from hwgen.runtime.link_map import BAUD, MEMORY_WORD_BYTES
+from hwgen.runtime.link.addresses import BAUD, MEMORY_WORD_BYTES
 
 # Of the DRAM's peak, what is left after refresh and row changes; and a read's latency in the controller's
 # cycles. Both are from `make bench TOPIC=dram`, rounded to the safe side.

@@ -1,6 +1,6 @@
 """LiteDRAM's controller and ECP5 PHY, with the clocks that they need.
 
-There is no processor: the host initialises and levels the DRAM (`hwgen.runtime.link_dram`).
+There is no processor: the host initialises and levels the DRAM (`hwgen.runtime.link.dram`).
 """
 
 import math
@@ -24,7 +24,7 @@ from hwgen.boards.board import Dram
 from hwgen.boards.clocks import raw_pins
 from hwgen.boards.litex_block import LitexBlock
 from hwgen.errors import HwgenError
-from hwgen.runtime.link_map import MEMORY_WORD_BYTES
+from hwgen.runtime.link.addresses import MEMORY_WORD_BYTES
 
 # The clock of the PHY's start-up logic.
 SLOW_MHZ = 25

@@ -15,7 +15,7 @@ from hwgen.boards.board import Board
 from hwgen.boards.dram import NATIVE, SLOW_MHZ, DramController, PhyMaker, ecp5_phy
 from hwgen.boards.host_bus import ACCESS, ControlRegisters, Rom, Switch, Window
 from hwgen.boards.host_memory import HostMemory
-from hwgen.runtime.link_map import MAX_WINDOW_BYTES, Control, Region, rom_image
+from hwgen.runtime.link.addresses import MAX_WINDOW_BYTES, Control, Region, rom_image
 
 _REGISTERS = {Control.SCRATCH: 32, Control.CORE_RESET: 1, Control.DRAM_READY: 1}
 _ETHERNET_REGISTERS = {

@@ -1,4 +1,4 @@
-"""The bus between the host links and a board top's registers. `hwgen.runtime.link_map` has its addresses."""
+"""The bus between the host links and a board top's registers, at `runtime.link.addresses`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from amaranth import Array, Module, Mux, Signal, Value
 from amaranth.lib import cdc, memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.runtime.link_map import REGION_BYTES, Control, Region
+from hwgen.runtime.link.addresses import REGION_BYTES, Control, Region
 
 # Word addresses. `request` is held until `ack`, as in Wishbone.
 LINK = wiring.Signature(

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.boards.dram import NATIVE, WORD_BITS
 from hwgen.boards.host_bus import ACCESS
-from hwgen.runtime.link_map import Checksum
+from hwgen.runtime.link.addresses import Checksum
 
 
 class HostMemory(wiring.Component):

@@ -19,7 +19,7 @@ from litex.soc.interconnect.packet import PacketFIFO
 from hwgen.boards.board import Board, Ethernet
 from hwgen.boards.clocks import raw_pins
 from hwgen.boards.litex_block import LitexBlock
-from hwgen.runtime.link_map import UDP_PORT
+from hwgen.runtime.link.addresses import UDP_PORT
 
 RGMII_MHZ = 125
 # Locally administered; the board's IP address makes up the other four bytes.

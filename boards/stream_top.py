@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In
 from hwgen.boards import clocks, links
 from hwgen.boards.board import Board
 from hwgen.boards.host_bus import ACCESS, ControlRegisters, Rom, Switch
-from hwgen.runtime.link_map import Control, Region, rom_image
+from hwgen.runtime.link.addresses import Control, Region, rom_image
 
 _QUEUE_WORDS = 256
 

@@ -2,6 +2,21 @@
 
 from dataclasses import dataclass
 
+from hwgen.records import Json, Record
+
+_RECORD = Record(
+    "a target's resources",
+    {
+        "dsps": int,
+        "brams": int,
+        "clock_mhz": float,
+        "bandwidth": float,
+        "latency": float,
+        "bus_bits": int,
+        "family": str,
+    },
+)
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -22,6 +37,13 @@ class Resources:
     @property
     def bytes_per_cycle(self) -> float:
         return min(self.bandwidth / (self.clock_mhz * 1e6), self.bus_bits / 8)
+
+    def to_json(self) -> Json:
+        return _RECORD.write(self)
+
+    @classmethod
+    def from_json(cls, fields: object) -> "Resources":
+        return _RECORD.read(cls, fields)
 
 
 # Where no board is named: room for any engine, and a memory so fast that a lone gate need not wait for keys.

@@ -1,14 +1,13 @@
 """The size of an engine: all that its hardware depends on besides the scheme's parameters."""
 
-import dataclasses
 import json
 import zlib
 from dataclasses import dataclass
-from typing import Any
 
 from hwgen.arch.field import Field
 from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.errors import HwgenError
+from hwgen.records import Json, Record
 from hwgen.tfhe.params import Params
 
 MAX_BATCH = 255
@@ -17,6 +16,19 @@ BURST_BYTES = 256
 MIN_BURST_BEATS = 16
 # The rotator looks up a ciphertext's power while its first polynomial goes by.
 MIN_SLOT_CYCLES = 8
+
+
+_RECORD = Record(
+    "an engine's size",
+    {
+        "lanes": int,
+        "batch": int,
+        "switch_lanes": int,
+        "bus_bits": int,
+        "reads": int,
+        "family": str,
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -104,12 +116,9 @@ class EngineSize:
             del scheme[unseen]
         return zlib.crc32(json.dumps([scheme, self.to_json()], sort_keys=True).encode())
 
-    def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+    def to_json(self) -> Json:
+        return _RECORD.write(self)
 
     @classmethod
-    def from_json(cls, fields: Any) -> "EngineSize":
-        kinds = {field.name: field.type for field in dataclasses.fields(cls)}
-        if not isinstance(fields, dict) or {name: type(value) for name, value in fields.items()} != kinds:
-            raise HwgenError(f"an engine's size must have exactly the fields {', '.join(kinds)}")
-        return cls(**fields)
+    def from_json(cls, fields: object) -> "EngineSize":
+        return _RECORD.read(cls, fields)

@@ -18,10 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        # Imported late, so that --help is quick and Ctrl-C is already caught.
-        from hwgen.cli.commands import COMMANDS
-
-        COMMANDS[arguments.command](arguments)
+        arguments.handler(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("hwgen: interrupted", file=sys.stderr)

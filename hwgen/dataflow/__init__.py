@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from hwgen.dataflow.poly import unroll_polynomials
+from hwgen.dataflow.poly.unroll import unroll_polynomials
 from hwgen.dataflow.unroll import Bindings, unroll
 from hwgen.ir.limits import Limits
 from hwgen.ir.poly import PolyProgram

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from hwgen.arch.ntt import NttSize, Op
+from hwgen.arch.poly.core import NttSize, Op
 from hwgen.errors import HwgenError
 from hwgen.export import interchange
 from hwgen.export.gates import gates_verilog, pins_of
@@ -16,10 +16,10 @@ from hwgen.ir.signature import Signature
 from hwgen.ir.values import from_words
 from hwgen.ir.words import WordGraph
 from hwgen.rtl.datapath import Circuit
-from hwgen.rtl.ntt import Accelerator, AxiStreamTop, NttCore
-from hwgen.runtime import poly
-from hwgen.runtime.poly_frames import check_frames, pack_rows
-from hwgen.schedule.poly import PolySchedule
+from hwgen.rtl.poly import Accelerator, AxiStreamTop, NttCore
+from hwgen.runtime.poly import evaluate as poly
+from hwgen.runtime.poly.frames import check_frames, pack_rows
+from hwgen.schedule.poly.instructions import PolySchedule
 
 # Amaranth takes some milliseconds for each operation, and numbers a module's input bits in 16 bits.
 MOST_OPERATIONS = 200_000

@@ -1,6 +1,5 @@
 """An export's folder: the Verilog, and all that a receiver needs to lint, simulate and constrain it."""
 
-import dataclasses
 import json
 import re
 import shutil
@@ -23,6 +22,7 @@ Target = Literal["asic", "xilinx"]
 MANIFEST = "export.json"
 CELLS_FOLDER, CELLS_NETLIST = "asic", "netlist.v"
 _VERSION = 1
+_FIELDS = ("top", "target", "sources", "ram_bits", "entries")
 _CLOCK_MHZ = 100
 _PLAIN_NAME = re.compile(r"\w[\w.]*", re.ASCII)
 
@@ -56,9 +56,9 @@ class Manifest:
             )
         try:
             fields = json.loads(path.read_bytes())
-            if fields.pop("version") != _VERSION:
-                raise HwgenError("another version of hwgen wrote this", Location(str(path)))
-            manifest = cls(**fields)
+            if fields["version"] > _VERSION:
+                raise HwgenError("a later release of hwgen wrote this", Location(str(path)), "upgrade hwgen")
+            manifest = cls(*(fields[name] for name in _FIELDS))
             # These names go into scripts, and the files that they name get replaced.
             if all(
                 map(
@@ -114,7 +114,10 @@ def write_package(package: Package, folder: Path) -> None:
     rams = {name: memory.depth * memory.width for name, memory in verilog.memories.items() if memory.writes}
     entries = sorted({Path(name).parts[0] for name in files})
     manifest = Manifest(top, package.target, list(verilog.files), rams, entries)
-    files[MANIFEST] = json.dumps({"version": _VERSION, **dataclasses.asdict(manifest)}, indent=2) + "\n"
+    files[MANIFEST] = (
+        json.dumps({"version": _VERSION} | {name: getattr(manifest, name) for name in _FIELDS}, indent=2)
+        + "\n"
+    )
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8", newline="\n")

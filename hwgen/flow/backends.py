@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from hwgen.errors import HwgenError, MismatchError, MissingToolError
-from hwgen.flow.build import Mapped
+from hwgen.flow.folder.build import Mapped
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime.checkpoint import Checkpoint
@@ -65,7 +65,7 @@ def on_rtl(
     mapped: Mapped, key: Key, inputs: Words, progress: Progress, waves: Path | None = None
 ) -> tuple[Words, int]:
     """The simulated engine's outputs, once they are known to be the reference's, and its cycles."""
-    from hwgen.sim.engine import run_engine
+    from hwgen.sim.engine.run import run_engine
 
     key = expanded(key)
     announce_first_simulation(progress)

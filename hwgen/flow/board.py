@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.arch import EngineSize
-from hwgen.arch.ntt import NttSize
-from hwgen.arch.poly import AcceleratorSize
+from hwgen.arch.poly.accelerator import AcceleratorSize
+from hwgen.arch.poly.core import NttSize
 from hwgen.errors import HwgenError
 from hwgen.flow.options import StrPath
-from hwgen.flow.poly_build import PolyBuild
+from hwgen.flow.poly.folder import PolyBuild
 from hwgen.ir.poly import PolyProgram, input_rows, output_values
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime.driver import Driver
-from hwgen.runtime.link import SerialLink, open_ethernet, open_serial, parse_address
-from hwgen.runtime.link_engine import BoardTransport
-from hwgen.runtime.link_identity import identify, require_same
-from hwgen.runtime.link_streams import BoardStreams
-from hwgen.runtime.poly import feed_rows
-from hwgen.runtime.poly_frames import pack_rows, unpack_rows
-from hwgen.schedule.poly import PolySchedule
+from hwgen.runtime.link.bridges import SerialLink, open_ethernet, open_serial, parse_address
+from hwgen.runtime.link.engine import BoardTransport
+from hwgen.runtime.link.identity import identify, require_same
+from hwgen.runtime.link.streams import BoardStreams
+from hwgen.runtime.poly.evaluate import feed_rows
+from hwgen.runtime.poly.frames import pack_rows, unpack_rows
+from hwgen.schedule.poly.instructions import PolySchedule
 from hwgen.tfhe import Params
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hwgen.errors import HwgenError, MismatchError
-from hwgen.flow.build import Mapped
+from hwgen.flow.folder.build import Mapped
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.values import secret_bits
 from hwgen.progress import Progress

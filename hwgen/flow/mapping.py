@@ -1,66 +1,20 @@
-"""From a user's file to checked gates and a sized engine."""
-
-import functools
-from pathlib import Path
-from typing import Any, Literal
+"""From a program that has been read to checked gates and a sized engine."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hwgen import dataflow, gates, tfhe, tosa_to_arith
-from hwgen.errors import UsageError
-from hwgen.flow.build import Mapped
-from hwgen.flow.options import Options, StrPath
+from hwgen import gates, tfhe
+from hwgen.flow.folder.build import Mapped
+from hwgen.flow.options import Options
+from hwgen.flow.reading import Boolean, words
 from hwgen.flow.targets import DEFAULT_BOARD, Target
 from hwgen.gates import logic, short_key
 from hwgen.ir.netlist_eval import levels
-from hwgen.ir.poly import PolyProgram
-from hwgen.ir.signature import Port
-from hwgen.ir.values import to_words
-from hwgen.ir.vectors import read_words
 from hwgen.ir.words import WordGraph
 from hwgen.progress import Progress
 from hwgen.tfhe import Params
 
-Boolean = WordGraph | logic.FlatCircuit
-
 # The engine's batch is no larger than so many vectors of the program can fill.
 VECTORS_AT_ONCE = 8
-
-
-def lower(program: StrPath, to: Literal["arith", "affine"] = "affine", options: Options | None = None) -> str:
-    """MLIR that parses again. Of `options`, the entry, the shapes and the limits apply."""
-    options = options or Options()
-    if _is_circuit(Path(program)):
-        raise UsageError("a circuit has no MLIR form", hint="give it to `hwgen compile`")
-    return tosa_to_arith.lower(
-        Path(program), to, entry=options.entry, shapes=_shapes(options), limits=options.limits
-    )
-
-
-def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyProgram:
-    with progress.step("read") as step:
-        if _is_circuit(program):
-            if options.bind or options.shapes:
-                raise UsageError("--bind and --shape apply to MLIR programs, not to circuits")
-            loaded = logic.read_circuit(program, options.entry, options.limits)
-        else:
-            loaded = dataflow.load(
-                program,
-                entry=options.entry,
-                bind={index: functools.partial(_bound, value) for index, value in options.bind.items()},
-                shapes=_shapes(options),
-                debug_assertions=options.debug_assertions,
-                limits=options.limits,
-            )
-        step.result = (
-            f"{len((loaded if isinstance(loaded, PolyProgram) else words(loaded)).nodes):,} operations"
-        )
-    return loaded
-
-
-def words(program: Boolean) -> WordGraph:
-    return program.graph if isinstance(program, logic.FlatCircuit) else program
 
 
 def map_program(program: Boolean, options: Options, progress: Progress) -> tuple[Mapped, gates.Verdict]:
@@ -79,18 +33,6 @@ def map_program(program: Boolean, options: Options, progress: Progress) -> tuple
     size = target.engine(params, VECTORS_AT_ONCE * widest)
     norm = float(verdict.output_norms.max(initial=0))
     return Mapped(netlist, params, size, target.resources, target.name, target.multipliers, norm), verdict
-
-
-def _is_circuit(program: Path) -> bool:
-    return program.suffix.lower() in logic.SUFFIXES
-
-
-def _shapes(options: Options) -> dict[int, tuple[int, ...]]:
-    return {index: tuple(shape) for index, shape in options.shapes.items()}
-
-
-def _bound(value: Any, port: Port) -> NDArray[Any]:
-    return read_words(Path(value), port) if isinstance(value, str | Path) else to_words(port, value)
 
 
 def _choose_params(graph: WordGraph, options: Options, target: Target) -> Params:

@@ -9,17 +9,17 @@ from amaranth import Elaboratable
 
 from hwgen.arch import CycleModel, EngineSize, estimate_area, size_engine
 from hwgen.arch.field_tiles import DSP_SHAPES
-from hwgen.arch.ntt import NttSize, size_ntt
-from hwgen.arch.poly import AcceleratorSize
+from hwgen.arch.poly.accelerator import AcceleratorSize
+from hwgen.arch.poly.core import NttSize, size_ntt
 from hwgen.boards import Area, Board
 from hwgen.boards.clocks import CoreClock
 from hwgen.boards.engine_top import EngineTop, Substitutes
 from hwgen.boards.stream_top import StreamTop
 from hwgen.errors import HwgenError
-from hwgen.flow.build import Build
+from hwgen.flow.folder.build import Build
 from hwgen.flow.targets import Target
 from hwgen.rtl.engine import Engine
-from hwgen.rtl.ntt import Accelerator, AxiStreamTop, NttCore
+from hwgen.rtl.poly import Accelerator, AxiStreamTop, NttCore
 from hwgen.tfhe import SECURE, Params
 
 _LARGER_BOARD = "no size of it fits this board; the largest built-in boards are ecpix5 and ulx3s"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hwgen.compiled import Array, entry
 from hwgen.gates import store
 from hwgen.gates.compact import compact
-from hwgen.gates.compiled import Array, entry
 from hwgen.gates.store import START, Store, load_within, read, rotate, step
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.signature import Signature

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hwgen.gates.compiled import Array, entry
+from hwgen.compiled import Array, entry
 from hwgen.gates.store import (
     CONSTANT,
     GATE,

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from hwgen.gates.compiled import Array, entry, inner
+from hwgen.compiled import Array, entry, inner
 from hwgen.gates.store import Store, at_least, level, load, load_within, read, rotate
 
 # Bounds a row's length, and the depth that one count adds.

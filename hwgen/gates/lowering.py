@@ -7,7 +7,7 @@ from hwgen.gates import bitwise, compare
 from hwgen.gates.bitwise import Pair
 from hwgen.gates.builder import FALSE, TRUE, Builder, input_literals
 from hwgen.gates.demand import Facts
-from hwgen.gates.kernels import Kernels
+from hwgen.gates.subcircuits import Kernels
 from hwgen.gates.sums import Number, Sum, add_up, fixed, multiply
 from hwgen.gates.table import look_up
 from hwgen.ir.ranges import EXTREMES, SIGNED_OPS, Range, constant

@@ -9,7 +9,7 @@ No sum has more than `longest` terms.
 
 import numpy as np
 
-from hwgen.gates.compiled import Array, entry, inner
+from hwgen.compiled import Array, entry, inner
 
 Arrays = tuple[Array, ...]
 _FAR = 1 << 40

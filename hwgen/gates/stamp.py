@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hwgen.gates.compiled import Array, entry
+from hwgen.compiled import Array, entry
 from hwgen.gates.store import Store, load, read_table, rotate, step
 
 

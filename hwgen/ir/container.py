@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,29 +15,41 @@ from numpy.typing import NDArray
 
 from hwgen.atomic import staged_file
 from hwgen.errors import HwgenError, Location
+from hwgen.records import Json
 
-_TITLE = re.compile(rb"hwgen ([a-z-]{1,40}) ([0-9]{1,9})\r?\n")
+_TITLE = re.compile(rb"hwgen ([a-z-]{1,40}) ([1-9][0-9]{0,8})\r?\n")
 _TITLE_BYTES = 64
 _DIGEST_BYTES = 32
 
 
-@dataclass(frozen=True)
-class Format:
-    """`version` rises when what is written changes. Readers keep opening every earlier one."""
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """`version` is the one that the file has on disk, whatever upgrades followed."""
 
-    kind: str
+    header: Json
+    arrays: dict[str, NDArray[Any]]
+    digest: str
     version: int
 
 
-@dataclass(frozen=True, eq=False)
-class Contents:
-    header: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
-    digest: str
+@dataclass(frozen=True)
+class Format:
+    """A kind of file. Its version rises, by one more upgrade, when what is written changes.
+
+    `upgrades[i]` turns the header and arrays of version i + 1 into those of version i + 2, in place. A reader
+    applies all that its file needs, so the code after it knows only the current version.
+    """
+
+    kind: str
+    upgrades: tuple[Callable[[Contents], None], ...] = ()
+
+    @property
+    def version(self) -> int:
+        return len(self.upgrades) + 1
 
 
 def write(
-    path: Path, form: Format, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], mode: int = 0o666
+    path: Path, form: Format, header: Json, arrays: Mapping[str, NDArray[Any]], mode: int = 0o666
 ) -> str:
     """Returns the checksum."""
     layout = [[name, _little(a).dtype.str, list(a.shape), _used_bytes(a)] for name, a in arrays.items()]
@@ -92,7 +104,10 @@ def reading(path: Path, form: Format) -> Generator[Contents]:
             octets[:, :used] = stored
             arrays[name] = octets.view(dtype).reshape(shape)
             cursor += stored.size
-        yield Contents(header, arrays, digest.hex())
+        contents = Contents(header, arrays, digest.hex(), version)
+        for upgrade in form.upgrades[version - 1 :]:
+            upgrade(contents)
+        yield contents
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise HwgenError(f"the {kind} file is malformed: {error!r}", where) from None
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.errors import MismatchError
 from hwgen.ir.netlist import Netlist, Sums
 
@@ -47,7 +47,7 @@ def _arrays(sums: Sums) -> tuple[Array, ...]:
     return sums.start, sums.wire, sums.weight, sums.offset
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _sum(sums: tuple[Array, ...], row: int, values: Array) -> int:
     start, wire, weight, offset = sums
     total = int(offset[row])
@@ -56,7 +56,7 @@ def _sum(sums: tuple[Array, ...], row: int, values: Array) -> int:
     return int(total)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _run(
     gates: tuple[Array, ...],
     first_wire: Array,
@@ -80,7 +80,7 @@ def _run(
         result[row] = _sum(outputs, row, values) & mask
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _levels(start: Array, wire: Array, driver: Array) -> NDArray[np.int32]:
     level = np.ones(len(start) - 1, np.int32)
     for gate in range(len(level)):

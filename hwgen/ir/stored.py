@@ -1,6 +1,5 @@
 """The levels of a program as JSON and arrays, for `container`. Field names here are part of the format."""
 
-import dataclasses
 import itertools
 from typing import Any
 
@@ -12,8 +11,8 @@ from hwgen.ir.container import Contents
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Assertion, Element, Port, Signature
 from hwgen.ir.words import Node, Op, Source, WordGraph
+from hwgen.records import Json
 
-Json = dict[str, Any]
 Stored = tuple[Json, dict[str, NDArray[Any]]]
 
 _SUMS = ("start", "wire", "weight", "offset")
@@ -23,8 +22,8 @@ _GATE_ARRAYS = ("first_wire", "taps", "tap_offset", "gate_source")
 def signature_json(signature: Signature) -> Json:
     return {
         "entry": signature.entry,
-        "inputs": [dataclasses.asdict(port) for port in signature.inputs],
-        "outputs": [dataclasses.asdict(port) for port in signature.outputs],
+        "inputs": [_port_json(port) for port in signature.inputs],
+        "outputs": [_port_json(port) for port in signature.outputs],
         "assertions": [_placed_json(*assertion) for assertion in signature.assertions],
     }
 
@@ -98,6 +97,11 @@ def words_from(contents: Contents) -> WordGraph:
     ]
     signature = signature_from(header["signature"])
     return WordGraph(signature, nodes, lists["node_source"], _sources_from(header), lists["outputs"])
+
+
+def _port_json(port: Port) -> Json:
+    element = {name: getattr(port.element, name) for name in ("kind", "width", "exponent", "modulus")}
+    return {"name": port.name, "element": element, "shape": port.shape, "secret": port.secret}
 
 
 def _placed_json(text: str, location: Location) -> list[Any]:

@@ -10,7 +10,7 @@ from hwgen.ir import container
 from hwgen.ir.container import Format
 from hwgen.tfhe.ntt import Words
 
-CHECKPOINT = Format("checkpoint", 1)
+CHECKPOINT = Format("checkpoint")
 SAVE_SECONDS = 30.0
 # However many ciphertexts are alive, saving takes at most about a twentieth of the run.
 _RUN_PER_SAVE = 20

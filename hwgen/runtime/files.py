@@ -16,9 +16,9 @@ from hwgen.ir.stored import signature_from, signature_json
 from hwgen.tfhe import EvalKey, Params, SecretKey, SeededCiphertexts, SeededEvalKey, Stream
 from hwgen.tfhe.ntt import Words
 
-SECRET_KEY = Format("secret-key", 1)
-EVAL_KEY = Format("evaluation-key", 1)
-CIPHERTEXTS = Format("ciphertexts", 1)
+SECRET_KEY = Format("secret-key")
+EVAL_KEY = Format("evaluation-key")
+CIPHERTEXTS = Format("ciphertexts")
 
 
 @dataclass(frozen=True, eq=False)

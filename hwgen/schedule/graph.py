@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.netlist_eval import drivers
 
@@ -78,7 +78,7 @@ def plan(netlist: Netlist, vectors: int, width: int, overlap: int = 2) -> Plan:
     return Plan(vectors, start, *(np.concatenate(parts).astype(np.int32) for parts in (vector, gate, after)))
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _group(keys: Array, values: Array, start: Array) -> Array:
     grouped = np.empty_like(values)
     cursor = start.copy()
@@ -88,7 +88,7 @@ def _group(keys: Array, values: Array, start: Array) -> Array:
     return grouped
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _schedule(
     needs: Array, fanout: Array, successors: Array, vectors: int, width: int, overlap: int, window: int
 ) -> tuple[Array, Array, Array]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.ir.netlist import Netlist
 from hwgen.schedule.graph import Plan
 
@@ -45,7 +45,7 @@ def allocate(netlist: Netlist, plan: Plan) -> Allocation:
     return Allocation(slot, count)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _allocate(
     batches: tuple[Array, ...], gates: tuple[Array, ...], unread: Array, slot: Array, count: int
 ) -> int:

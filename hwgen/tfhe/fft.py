@@ -9,9 +9,9 @@ import functools
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.tfhe import simd
 from hwgen.tfhe.simd import LANES, WIDTH, Vector, butterfly, load, store, unbutterfly
 
@@ -19,8 +19,7 @@ Floats = NDArray[np.float64]
 CACHE_LINE = 64
 
 # These run millions of times on arrays that outlive them, so they count no references.
-_OPTIONS: Any = {"nogil": True, "_nrt": False, "error_model": "numpy"}
-kernel: Any = functools.partial(njit, **_OPTIONS)
+kernel: Any = functools.partial(compiler, cache=False, _nrt=False, error_model="numpy")
 inline: Any = kernel(forceinline=True)
 
 
@@ -127,7 +126,7 @@ def _merge8(data: Floats, at: int, step: int, table: Floats, node: int) -> None:
     _store4(data, at + 4 * step, step, (a[1], b[1], c[1], d[1]))
 
 
-@kernel
+@kernel()
 def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, to: int, stride: int) -> None:
     """Transforms the vectors of `data` from `first` on, spoiling them. Vector v goes to `to + v * stride`."""
     size, blocks = degree, 1
@@ -151,7 +150,7 @@ def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, t
         _store4(out, to + 4 * stride * block, stride, _split_lanes(x, table, degree + 6 * WIDTH * block))
 
 
-@kernel
+@kernel()
 def inverse(
     spectra: Floats, at: int, stride: int, degree: int, table: Floats, data: Floats, first: int
 ) -> None:

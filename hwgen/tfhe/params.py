@@ -1,10 +1,9 @@
 """The parameters of the scheme: CGGI with binary keys, and a key switch before each blind rotation."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 from hwgen.errors import HwgenError
+from hwgen.records import Json, Record
 
 SLOTS = (2, 4, 8, 16)
 PORTS = ("hwgen", "tfhe-rs-short", "tfhe-rs-long")
@@ -17,6 +16,28 @@ CURVE_MIN_DIMENSION = 450
 def secure_log2_std(dimension: int, modulus_bits: int) -> float:
     """The least noise, as a fraction of the modulus, on Zama's 132-bit curve for binary keys."""
     return max(2.6573 - 0.024891 * dimension, 2.0 - modulus_bits)
+
+
+_RECORD = Record(
+    "the parameters",
+    {
+        "name": str,
+        "slots": int,
+        "max_norm": float,
+        "n": int,
+        "k": int,
+        "degree": int,
+        "modulus": int,
+        "levels": int,
+        "base_log": int,
+        "ks_bits": int,
+        "ks_levels": int,
+        "ks_base_log": int,
+        "short_log2_std": float,
+        "long_log2_std": float,
+        "ports": str,
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -151,15 +172,9 @@ class Params:
     def insecure(self) -> bool:
         return self.security_bits == 0
 
-    def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+    def to_json(self) -> Json:
+        return _RECORD.write(self)
 
     @classmethod
-    def from_json(cls, fields: Any) -> "Params":
-        kinds = {field.name: field.type for field in dataclasses.fields(cls)}
-        if not isinstance(fields, dict) or fields.keys() != kinds.keys():
-            raise HwgenError(f"parameters must have exactly the fields {', '.join(kinds)}")
-        for name, kind in kinds.items():
-            if type(fields[name]) not in ((int, float) if kind is float else (kind,)):
-                raise HwgenError(f"the parameter {name} cannot be {fields[name]!r}")
-        return cls(**fields)
+    def from_json(cls, fields: object) -> "Params":
+        return _RECORD.read(cls, fields)

@@ -7,7 +7,7 @@ from typing import Literal
 from hwgen.ir.limits import Limits
 from hwgen.tosa_to_arith import child
 from hwgen.tosa_to_arith.files import read_mlir
-from hwgen.tosa_to_arith.poly_types import StandIns, is_polynomial
+from hwgen.tosa_to_arith.poly.rings import StandIns, is_polynomial
 from hwgen.tosa_to_arith.program import Program, Request
 
 __all__ = ["Program", "Request", "is_polynomial", "lower", "read_mlir", "read_polynomials", "read_program"]

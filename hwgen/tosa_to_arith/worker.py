@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from hwgen.errors import HwgenError
-from hwgen.tosa_to_arith import pipeline, poly
+from hwgen.tosa_to_arith import pipeline
 from hwgen.tosa_to_arith.extract import extract
 from hwgen.tosa_to_arith.mlir import from_portable_artifact, ir, located, new_context
 from hwgen.tosa_to_arith.pipeline import Announce
+from hwgen.tosa_to_arith.poly import jobs as poly
 from hwgen.tosa_to_arith.program import Program, Request
 
 _FRAMES = 20_000

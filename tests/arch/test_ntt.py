@@ -5,9 +5,9 @@ import pytest
 import sympy
 
 from hwgen.arch.field import Field
-from hwgen.arch.ntt import NttSize, size_ntt
-from hwgen.arch.ntt_order import spread
-from hwgen.arch.ntt_ring import choose_root, nearest_primes
+from hwgen.arch.poly.core import NttSize, size_ntt
+from hwgen.arch.poly.order import spread
+from hwgen.arch.poly.ring import choose_root, nearest_primes
 from hwgen.errors import HwgenError
 
 GOLDILOCKS = 2**64 - 2**32 + 1
@@ -16,7 +16,7 @@ DENSE_64 = next(filter(sympy.isprime, itertools.count(0xB5C3A7D912340001, 2**17)
 
 @pytest.fixture(autouse=True)
 def no_search_for_roots(monkeypatch):
-    monkeypatch.setattr("hwgen.arch.ntt.choose_root", lambda *args: 0)
+    monkeypatch.setattr("hwgen.arch.poly.core.choose_root", lambda *args: 0)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from cocotb.task import bridge
 
 from hwgen import tfhe
 from hwgen.flow.board import engine_driver
-from hwgen.flow.selftest import check_board
-from hwgen.runtime.link import EthernetLink
-from hwgen.runtime.link_engine import BoardTransport
+from hwgen.flow.verbs.selftest import check_board
+from hwgen.runtime.link.bridges import EthernetLink
+from hwgen.runtime.link.engine import BoardTransport
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
-from hwgen.sim.board_pins import BOARD_ADDRESS, RgmiiSocket, power_up
+from hwgen.sim.board.pins import BOARD_ADDRESS, RgmiiSocket, power_up
 from tests.netlists import adder_chain
 from tests.sim.engine_oracle import expected_outputs
 

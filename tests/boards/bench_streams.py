@@ -3,8 +3,8 @@
 import cocotb
 from cocotb.task import bridge
 
-from hwgen.flow.selftest import check_board
-from hwgen.sim.board_pins import power_up
+from hwgen.flow.verbs.selftest import check_board
+from hwgen.sim.board.pins import power_up
 
 
 @cocotb.test(timeout_time=200, timeout_unit="ms")

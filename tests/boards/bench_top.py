@@ -8,12 +8,12 @@ import cocotb
 from cocotb.task import bridge
 from cocotbext.axi import AxiLiteBus, AxiLiteRam, AxiResp
 
-from hwgen.runtime.link import EthernetLink
-from hwgen.runtime.link_dram import DramSetup
-from hwgen.runtime.link_engine import BoardTransport
-from hwgen.runtime.link_map import Control, Region
-from hwgen.sim.board_pins import BOARD_ADDRESS, RgmiiSocket, power_up
-from hwgen.sim.board_probe import memory_master
+from hwgen.runtime.link.addresses import Control, Region
+from hwgen.runtime.link.bridges import EthernetLink
+from hwgen.runtime.link.dram import DramSetup
+from hwgen.runtime.link.engine import BoardTransport
+from hwgen.sim.board.pins import BOARD_ADDRESS, RgmiiSocket, power_up
+from hwgen.sim.board.probe import memory_master
 
 
 def stalls():

@@ -6,8 +6,8 @@ from hwgen import boards, tfhe
 from hwgen.arch import size_engine
 from hwgen.boards.clocks import CoreClock
 from hwgen.flow.synth_designs import engine_top
-from hwgen.sim.board import SUBSTITUTES, quickened, simulate_board
-from hwgen.sim.board_probe import probed_top
+from hwgen.sim.board.probe import probed_top
+from hwgen.sim.board.top import SUBSTITUTES, quickened, simulate_board
 
 
 def run(board, bus_bits):

@@ -12,7 +12,7 @@ from hwgen import boards, tools
 from hwgen.arch import size_engine
 from hwgen.boards.synthesis import TOP, synthesise
 from hwgen.rtl.engine import Engine
-from hwgen.sim import engine as engine_sim
+from hwgen.sim.engine import run as engine_sim
 from tests.sim.engine_oracle import TOY, expected_outputs, random_inputs, random_key, random_netlist
 
 

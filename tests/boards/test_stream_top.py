@@ -1,11 +1,11 @@
 import pytest
 
 from hwgen import boards
-from hwgen.arch.ntt import size_ntt
-from hwgen.arch.poly import AcceleratorSize
+from hwgen.arch.poly.accelerator import AcceleratorSize
+from hwgen.arch.poly.core import size_ntt
 from hwgen.boards.clocks import CoreClock
 from hwgen.flow.synth_designs import stream_design
-from hwgen.sim.board import SUBSTITUTES, quickened, simulate_board
+from hwgen.sim.board.top import SUBSTITUTES, quickened, simulate_board
 
 
 @pytest.mark.parametrize(

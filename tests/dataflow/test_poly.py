@@ -10,7 +10,7 @@ from hwgen.errors import HwgenError
 from hwgen.ir import words_eval
 from hwgen.ir.poly import PolyOp, input_rows, output_values
 from hwgen.ir.vectors import vectors_from
-from hwgen.runtime.poly import evaluate
+from hwgen.runtime.poly.evaluate import evaluate
 from hwgen.tosa_to_arith import lower
 
 N, Q, ROOT = 4, 7681, 1925

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from hwgen.flow.compile import compile_program
-from hwgen.flow.export import export
-from hwgen.flow.ntt import generate_ntt
 from hwgen.flow.options import Options
+from hwgen.flow.poly.core import generate_ntt
+from hwgen.flow.verbs.compile import compile_program
+from hwgen.flow.verbs.export import export
 
 PROGRAM = """func.func @main(%a: tensor<2xi4>, %b: i4) -> (tensor<2xi4>, i1) {
   %c0 = arith.constant 0 : index

@@ -6,7 +6,7 @@ import pytest
 
 from hwgen import tools
 from hwgen.errors import HwgenError
-from hwgen.flow import asic as flow
+from hwgen.flow.verbs import asic as flow
 from tests.export.checks import bench_of, icarus, need, plant
 
 CELLS = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")

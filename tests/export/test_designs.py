@@ -9,9 +9,9 @@ import pytest
 from hwgen import tools
 from hwgen.errors import HwgenError, UsageError
 from hwgen.export.package import Manifest
-from hwgen.flow.compile import compile_program
-from hwgen.flow.export import export
 from hwgen.flow.options import Options
+from hwgen.flow.verbs.compile import compile_program
+from hwgen.flow.verbs.export import export
 from tests.export.checks import accept, bench_of, fusesoc, in_icarus, in_verilator, need, plant, slang
 
 slow = pytest.mark.slow

@@ -8,7 +8,7 @@ from hwgen.export.designs import circuit_package
 from hwgen.export.gates import gates_verilog
 from hwgen.export.package import write_package
 from hwgen.export.verilog import to_verilog
-from hwgen.flow.export import export
+from hwgen.flow.verbs.export import export
 from hwgen.gates import map_graph
 from hwgen.ir.limits import Limits
 from hwgen.ir.values import to_bits, to_words

@@ -8,11 +8,11 @@ import pytest
 
 from hwgen.errors import HwgenError
 from hwgen.flow import chaining
-from hwgen.flow.build import Build
-from hwgen.flow.client import decrypt, encrypt, keygen
-from hwgen.flow.compile import compile_program
+from hwgen.flow.folder.build import Build
 from hwgen.flow.options import Options
-from hwgen.flow.server import evaluate
+from hwgen.flow.verbs.client import decrypt, encrypt, keygen
+from hwgen.flow.verbs.compile import compile_program
+from hwgen.flow.verbs.server import evaluate
 from hwgen.ir import netlist_eval
 
 PROGRAMS = {

@@ -1,7 +1,7 @@
 import json
 
-from hwgen.arch.ntt import size_ntt
-from hwgen.flow.ntt import load_size
+from hwgen.arch.poly.core import size_ntt
+from hwgen.flow.poly.core import load_size
 
 
 def ntt(hwgen, folder, degree, modulus, butterflies, *flags):

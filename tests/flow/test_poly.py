@@ -5,12 +5,12 @@ import re
 import pytest
 
 from hwgen import boards
-from hwgen.arch.ntt import size_ntt
+from hwgen.arch.poly.core import size_ntt
 from hwgen.errors import HwgenError, MismatchError
-from hwgen.flow.poly import VERILOG_FILE, compile_poly, run_poly
-from hwgen.flow.poly_build import PolyBuild
+from hwgen.flow.poly.folder import PolyBuild
+from hwgen.flow.poly.program import VERILOG_FILE, compile_poly, run_poly
 from hwgen.ir.poly import PolyOp
-from hwgen.schedule.poly import schedule_poly
+from hwgen.schedule.poly.instructions import schedule_poly
 from tests.polynomials import Builder, random_program, schoolbook
 
 PROGRAMS = [

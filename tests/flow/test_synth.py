@@ -5,7 +5,7 @@ import pytest
 
 from hwgen.boards import Area
 from hwgen.boards.synthesis import Synthesised
-from hwgen.flow import synth as synth_module
+from hwgen.flow.verbs import synth as synth_module
 
 OWN_BOARD = """from amaranth_boards.icebreaker import ICEBreakerPlatform
 from hwgen.boards import Board

@@ -12,7 +12,7 @@ from ipaddress import IPv4Address
 
 from litex.tools.remote.etherbone import EtherbonePacket, EtherboneRecord, EtherboneWrites
 
-from hwgen.runtime.link_map import Checksum, Control, Region, rom_image
+from hwgen.runtime.link.addresses import Checksum, Control, Region, rom_image
 
 LOOPBACK = IPv4Address("127.0.0.1")
 MEMORY_BYTES = 1 << 20

@@ -8,12 +8,12 @@ from hwgen.arch import size_engine
 from hwgen.errors import HwgenError, UsageError
 from hwgen.flow.board import open_board
 from hwgen.progress import Progress
-from hwgen.runtime import link as link_module
-from hwgen.runtime import link_engine
-from hwgen.runtime.link import LinkError, open_ethernet, open_serial, parse_address
-from hwgen.runtime.link_dram import DramSetup
-from hwgen.runtime.link_engine import BoardTransport
-from hwgen.runtime.link_map import ROM_HEADER, Control
+from hwgen.runtime.link import bridges as link_module
+from hwgen.runtime.link import engine as link_engine
+from hwgen.runtime.link.addresses import ROM_HEADER, Control
+from hwgen.runtime.link.bridges import LinkError, open_ethernet, open_serial, parse_address
+from hwgen.runtime.link.dram import DramSetup
+from hwgen.runtime.link.engine import BoardTransport
 from tests.runtime.mock_board import DESCRIPTION, LOOPBACK, MEMORY_BYTES, MockBoard
 
 DATA = random.Random(0).randbytes(10_000)

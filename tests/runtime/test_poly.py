@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from hwgen.arch.ntt_ring import choose_root
+from hwgen.arch.poly.ring import choose_root
 from hwgen.errors import HwgenError
 from hwgen.ir.poly import PolyOp, input_rows
-from hwgen.runtime.poly import evaluate
-from hwgen.runtime.poly_math import as_row, forward, inverse, ring_product
+from hwgen.runtime.poly.arithmetic import as_row, forward, inverse, ring_product
+from hwgen.runtime.poly.evaluate import evaluate
 from tests.polynomials import Builder, schoolbook, values_at_roots
 
 RINGS = [(2, 5), (16, 97), (64, 0x7FE01001), (32, 2**32 - 2**20 + 1), (64, 2**64 - 2**32 + 1)]

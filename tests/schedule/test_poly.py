@@ -4,13 +4,13 @@ from collections import deque
 
 import pytest
 
-from hwgen.arch.ntt import size_ntt
-from hwgen.arch.poly import Alu, Source, Target, core_capacity
+from hwgen.arch.poly.accelerator import Alu, Source, Target, core_capacity
+from hwgen.arch.poly.core import size_ntt
 from hwgen.ir.poly import PolyOp, input_rows, monomial
-from hwgen.runtime.poly import evaluate, feed_rows
-from hwgen.runtime.poly_math import as_row, forward, inverse
-from hwgen.schedule.poly import schedule_poly
-from hwgen.schedule.poly_domains import Domain, choose_domains, single_term
+from hwgen.runtime.poly.arithmetic import as_row, forward, inverse
+from hwgen.runtime.poly.evaluate import evaluate, feed_rows
+from hwgen.schedule.poly.domains import Domain, choose_domains, single_term
+from hwgen.schedule.poly.instructions import schedule_poly
 from tests.polynomials import Builder, random_arguments, random_program, schoolbook
 
 N, Q = 16, 12289

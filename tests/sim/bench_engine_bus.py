@@ -19,7 +19,7 @@ from hwgen.errors import HwgenError
 from hwgen.runtime.driver import Driver
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
-from hwgen.sim.engine_transport import RegisterPort
+from hwgen.sim.engine.transport import RegisterPort
 from hwgen.sim.streams import start
 from tests.sim.engine_oracle import TOY, expected_outputs, random_inputs, random_key, random_netlist, shrunk
 

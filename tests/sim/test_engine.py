@@ -9,7 +9,7 @@ from hwgen.arch import SIMULATED, EngineSize, size_engine
 from hwgen.rtl.engine import Engine
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import model_cycles
-from hwgen.sim.engine import run_engine
+from hwgen.sim.engine.run import run_engine
 from hwgen.sim.runner import simulate
 from hwgen.tfhe import SECURE, named
 from hwgen.tfhe.params import PRIME_50

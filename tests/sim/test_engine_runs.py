@@ -9,7 +9,7 @@ import pytest
 from bench.engine import full_adders
 from hwgen.arch import SIMULATED, CycleModel, size_engine, transform
 from hwgen.rtl.engine import digits
-from hwgen.sim import engine
+from hwgen.sim.engine import run as engine
 from hwgen.tfhe import named
 
 

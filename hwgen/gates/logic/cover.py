@@ -8,8 +8,8 @@ the moves bring all of a gate's nodes over together.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hwgen.compiled import compiler
 from hwgen.gates.logic.choices import Choices
 from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 
@@ -44,7 +44,7 @@ def improve(choices: Choices, cover: Cover, temperatures: Floats, seed: int) -> 
     _anneal(choices, cover, np.ones(len(cover.way)), temperatures, seed)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _count_uses(choices: Choices, cover: Cover) -> None:
     for vertex in range(len(cover.way) - 1, 0, -1):
         if cover.uses[vertex]:
@@ -52,7 +52,7 @@ def _count_uses(choices: Choices, cover: Cover) -> None:
                 cover.uses[read] += 1
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiler(fastmath=True)
 def _anneal(choices: Choices, cover: Cover, sharers: Floats, temperatures: Floats, seed: int) -> None:
     """One sweep in topological order for each temperature.
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 from hwgen.gates.logic.windows import Network
 
@@ -39,7 +39,7 @@ def _halves_of_xors(net: Network) -> NDArray[np.bool_]:
     return halves & (net.fanouts == 1)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _merge(cuts: NDArray[np.int32], a: int, i: int, b: int, j: int, most: int, union: Ints) -> int:
     """Gives the size of the union of cut i of node a and cut j of node b, or 0 if it is over `most`."""
     size = x = y = 0
@@ -56,7 +56,7 @@ def _merge(cuts: NDArray[np.int32], a: int, i: int, b: int, j: int, most: int, u
         y += right == top
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _enumerate(
     fanins: Ints,
     fanouts: Ints,

@@ -5,9 +5,9 @@ not depend on. Such a match moves its node, with what follows from it, to just a
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.gates.logic.weights import LEAVES, Floats, Ints
 from hwgen.gates.logic.windows import Network
 
@@ -31,7 +31,7 @@ def order_nodes(
     return position, allowed
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _link(
     nodes: Ints,
     leaves: NDArray[np.int32],
@@ -65,7 +65,7 @@ def _link(
             count += 1
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _move(
     node: int, leaf: int, position: Floats, head: Ints, edges: NDArray[np.int32], moving: Ints, moved: Ints
 ) -> bool:

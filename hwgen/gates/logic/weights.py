@@ -6,8 +6,9 @@ A truth table has bit i for the leaf values i; `care` marks the values that can 
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from hwgen.compiled import compiler
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -35,7 +36,7 @@ def _linear_parts() -> Ints:
 PARTS = _linear_parts()
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _dot(vector: Ints, bits: int) -> int:
     total = 0
     for i in range(LEAVES):
@@ -43,14 +44,14 @@ def _dot(vector: Ints, bits: int) -> int:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _turned(residues: int, by: int, slots: int) -> int:
     """A set of residues modulo 2p, as a mask, with `by` added to each."""
     by &= 2 * slots - 1
     return (residues << by | residues >> 2 * slots - by) & (1 << 2 * slots) - 1
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _extend(sums: Ints, leaf: int, cofactors: int, values: int, weight: int, slots: int) -> bool:
     """Weight one more leaf. sums[leaf, cofactor, value] holds the partial sums that must give that value."""
     totals = 0
@@ -73,7 +74,7 @@ def _extend(sums: Ints, leaf: int, cofactors: int, values: int, weight: int, slo
     return True
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _search(table: int, care: int, size: int, linear: Ints, slots: int, bound: int, found: Ints) -> int:
     """Fill `found` with the shortest w for this r, of squared length `bound` at most.
 
@@ -121,7 +122,7 @@ def _search(table: int, care: int, size: int, linear: Ints, slots: int, bound: i
     return least
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def propose_all(functions: Ints, parts: Ints, slots: int, bound: int, found: Ints) -> None:
     """Put weights for each function, a row (table, care, size), among its first `PROPOSALS` in `found`."""
     for row in range(len(functions)):
@@ -140,7 +141,7 @@ def propose_all(functions: Ints, parts: Ints, slots: int, bound: int, found: Int
                     shortest, count = length, count + 1
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def quietest_taps(wanted: Ints, covariance: Floats, taps: Ints) -> float:
     """Taps, then a constant, that give `wanted` for each known sum. Gives their norm, or infinity."""
     slots = len(covariance)
@@ -188,7 +189,7 @@ def quietest_taps(wanted: Ints, covariance: Floats, taps: Ints) -> float:
     return least
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def fit_all(
     functions: Ints, weights: Ints, parts: Ints, covariance: Floats, part: Ints, norm: Floats, taps: Ints
 ) -> None:

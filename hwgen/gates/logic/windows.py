@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hwgen.compiled import compiler
 from hwgen.gates.logic.aig import Aig
 from hwgen.gates.logic.weights import LEAVES, Ints
 
@@ -64,7 +64,7 @@ def survey(net: Network, cuts: NDArray[np.int32], sizes: Ints) -> Ints:
     return np.concatenate(chunks).T
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _survey(net: Network, cuts: NDArray[np.int32], sizes: Ints, cut: int, entries: Ints) -> tuple[int, int]:
     """Goes on from `cut` until `entries` is full. Gives the next cut, and the number of entries."""
     cone, leaves = np.zeros((_CONE, 4), np.int64), np.zeros(LEAVES, np.int64)
@@ -84,7 +84,7 @@ def _survey(net: Network, cuts: NDArray[np.int32], sizes: Ints, cut: int, entrie
     return cut, count
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _simulate(fanins: Ints, inputs: int, values: Ints) -> None:
     for node in range(inputs + 1, len(fanins)):
         a, b = fanins[node, 0], fanins[node, 1]
@@ -92,7 +92,7 @@ def _simulate(fanins: Ints, inputs: int, values: Ints) -> None:
             values[node, word] = (values[a >> 1, word] ^ -(a & 1)) & (values[b >> 1, word] ^ -(b & 1))
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _occurring(values: Ints, rows: Ints, size: int, scratch: Ints) -> int:
     """The values that these rows take together in some column of bits."""
     base = _WINDOW_NODES + 2
@@ -115,7 +115,7 @@ def _occurring(values: Ints, rows: Ints, size: int, scratch: Ints) -> int:
     return care
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _possible_values(net: Network, leaves: Ints, size: int) -> int:
     """All values of the leaves, less those that a window of the logic before them proves impossible."""
     fanins, slot, scratch = net.fanins, net.slot, net.scratch
@@ -168,7 +168,7 @@ def _possible_values(net: Network, leaves: Ints, size: int) -> int:
     return _occurring(scratch, nodes, size, scratch)
 
 
-@njit(cache=True, nogil=True)
+@compiler()
 def _decided(net: Network, leaves: Ints, size: int, cone: Ints) -> int:
     """List the leaves, then the nodes that they decide, and give the count.
 

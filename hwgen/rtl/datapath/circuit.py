@@ -12,7 +12,7 @@ from hwgen.errors import UsageError
 from hwgen.ir.signature import Port, Signature
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.rtl.datapath.bits import resized
-from hwgen.rtl.datapath.kernel import Kernel, Shape, operate
+from hwgen.rtl.datapath.operation import Kernel, Shape, operate
 
 _WIRING = (Op.ZEXT, Op.SEXT, Op.TRUNC)
 _BITWISE = (Op.AND, Op.OR, Op.XOR, Op.SELECT)

@@ -7,7 +7,7 @@ import cocotb
 from cocotb.triggers import FallingEdge
 
 from hwgen.arch.field import Field
-from hwgen.runtime.poly_frames import corner_values
+from hwgen.runtime.poly.frames import corner_values
 from hwgen.sim.runner import bench_settings
 from hwgen.sim.streams import start
 

@@ -1,0 +1,1 @@
+"""NTT cores and the polynomial accelerator: their rings, sizes, orders and cycles."""

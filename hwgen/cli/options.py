@@ -1,0 +1,64 @@
+"""The flags that make an `Options`."""
+
+import dataclasses
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from hwgen.cli.flags import (
+    ByIndex,
+    count,
+    pick,
+)
+from hwgen.flow.options import Options
+from hwgen.ir.limits import Limits
+
+
+def _binding(text: str) -> tuple[int, Path]:
+    if not (match := re.fullmatch(r"([0-9]+)=(.+)", text)):
+        raise ArgumentTypeError(f"expected INDEX=FILE, such as 1=weights.npy, got {text!r}")
+    return int(match[1]), Path(match[2]).expanduser()
+
+
+def _shape(text: str) -> tuple[int, tuple[int, ...]]:
+    if not (match := re.fullmatch(r"([0-9]+)=([0-9]+(?:x[0-9]+)*)", text)):
+        raise ArgumentTypeError(f"expected INDEX=SHAPE, such as 0=1x28x28, got {text!r}")
+    return int(match[1]), tuple(map(int, match[2].split("x")))
+
+
+def add_program_options(command: ArgumentParser) -> None:
+    add = command.add_argument_group("reading the program").add_argument
+    add("--entry", metavar="NAME", help="the function or module (default: main, or the only one)")
+    add(
+        "--shape",
+        dest="shapes",
+        metavar="INDEX=1x28x28",
+        type=_shape,
+        action=ByIndex,
+        help="a dynamic argument's shape",
+    )
+    for limit in dataclasses.fields(Limits):
+        add(f"--max-{limit.name}", metavar="N", type=count, help=f"raise the limit of {limit.default:,}")
+
+
+def add_compile_options(command: ArgumentParser) -> None:
+    add_program_options(command)
+    add = command.add_argument_group("compiling").add_argument
+    add(
+        "--bind",
+        metavar="INDEX=FILE",
+        type=_binding,
+        action=ByIndex,
+        help="fix a plain argument (.npy or JSON)",
+    )
+    add("--debug-assertions", action="store_true", help="add the checks that depend on secret data")
+    add("--slots", type=int, choices=(2, 4, 8, 16), help="the range of a gate's sum (default: the fastest)")
+    add("--params", metavar="NAME", help="a named set, such as slots4 or tfhe-rs; toy is insecure")
+    add("--board", metavar="NAME", help="the target: a board's name or Python file, or cpu")
+    add("--multipliers", metavar="AT_MOST", type=count, help="the hardware's modular multipliers")
+
+
+def options_from(given: Namespace) -> Options:
+    raised = pick(given, *(f"max_{limit.name}" for limit in dataclasses.fields(Limits)))
+    limits = Limits(**{name.removeprefix("max_"): value for name, value in raised.items()})
+    return Options(limits=limits, **pick(given, *(field.name for field in dataclasses.fields(Options))))

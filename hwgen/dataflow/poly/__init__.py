@@ -1,0 +1,1 @@
+"""From a lowered polynomial program to its graph of operations on rows of residues."""

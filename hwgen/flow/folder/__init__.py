@@ -1,0 +1,1 @@
+"""What a build folder holds, and how it is written and opened."""

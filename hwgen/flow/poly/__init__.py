@@ -1,0 +1,1 @@
+"""The verbs and the folders of NTT cores and polynomial programs."""

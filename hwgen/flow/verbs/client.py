@@ -1,0 +1,86 @@
+"""The steps that need the secret key. They need no more of the program than its interface."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hwgen import tfhe
+from hwgen.errors import HwgenError, Location
+from hwgen.flow.folder.build import CLIENT_FOLDER, PROGRAM_FILE, Interface
+from hwgen.flow.options import StrPath
+from hwgen.flow.results import Result, results_from, warn_if_insecure
+from hwgen.ir.signature import Port, Signature
+from hwgen.ir.values import to_bits
+from hwgen.ir.vectors import Inputs, vectors_from
+from hwgen.progress import SILENT, Progress
+from hwgen.runtime import files
+
+SECRET_KEY_FILE, EVAL_KEY_FILE = "secret.key", "eval.key"
+
+
+def keygen(folder: StrPath, keys: StrPath, *, force: bool = False, progress: Progress = SILENT) -> None:
+    """Writes `secret.key` and `eval.key` in `keys`. They serve all programs of these parameters."""
+    params, keys = Interface.open(Path(folder)).params, Path(keys)
+    whole = keys.resolve()
+    if any((place / PROGRAM_FILE).exists() for place in (whole, *whole.parents)):
+        hint = f"a build folder goes to the server, and the client needs only a copy of its {CLIENT_FOLDER}/"
+        raise HwgenError("the secret key cannot go inside a build folder", Location(str(keys)), hint)
+    if (keys / SECRET_KEY_FILE).exists() and not force:
+        hint = "--force replaces it, and what it has encrypted is then lost"
+        raise HwgenError("there is already a secret key here", Location(str(keys / SECRET_KEY_FILE)), hint)
+    progress.expect(1)
+    with progress.step("keys") as step:
+        secret, public = tfhe.keygen(params)
+        # The secret key goes last: a run cut short then leaves nothing that a second run refuses to replace.
+        files.write_eval_key(keys / EVAL_KEY_FILE, public)
+        files.write_secret_key(keys / SECRET_KEY_FILE, secret)
+        step.result = (
+            f"{params.name}, {params.security_bits} bits of security, key {secret.identity.hex()[:8]}"
+        )
+    warn_if_insecure(params, progress)
+
+
+def encrypt(
+    folder: StrPath,
+    key: StrPath,
+    inputs: Inputs,
+    output: StrPath,
+    *,
+    limit: int | None = None,
+    progress: Progress = SILENT,
+) -> None:
+    """`inputs` has the secret arguments only, or all of them; plain ones are left for `evaluate`."""
+    interface = Interface.open(Path(folder))
+    secret, wanted = files.read_secret_key(Path(key), interface.params), interface.arguments(secret=True)
+    vectors = vectors_from(inputs, wanted, limit, whole=interface.signature)
+    bits = np.array([to_bits(wanted.inputs, vector.inputs) for vector in vectors])
+    layout = Signature(wanted.entry, (), wanted.inputs)
+    sealed = files.Ciphertexts(secret.params, secret.identity, layout, tfhe.encrypt(secret, bits))
+    files.write_ciphertexts(Path(output), sealed)
+    warn_if_insecure(secret.params, progress)
+
+
+def decrypt(
+    folder: StrPath, key: StrPath, ciphertexts: StrPath, *, progress: Progress = SILENT
+) -> list[Result]:
+    """A failed assertion, of this program or of one that fed it, is an error."""
+    interface = Interface.open(Path(folder))
+    secret = files.read_secret_key(Path(key), interface.params)
+    sealed = read_results(Path(ciphertexts), interface, secret.identity)
+    warn_if_insecure(secret.params, progress)
+    return results_from(sealed.layout, np.array([tfhe.decrypt(secret, row) for row in sealed]))
+
+
+def read_results(path: Path, interface: Interface, identity: bytes) -> files.Ciphertexts:
+    sealed, where = files.read_ciphertexts(path, interface.params, identity), Location(str(path))
+    if sealed.norm is None:
+        raise HwgenError("these are inputs, not results", where, "`hwgen evaluate` computes the results")
+    require_types(sealed.layout.outputs, interface.signature.outputs, "gives", where)
+    return sealed
+
+
+def require_types(held: Sequence[Port], wanted: Sequence[Port], verb: str, where: Location) -> None:
+    ours, theirs = (", ".join(port.type for port in ports) for ports in (wanted, held))
+    if ours != theirs:
+        raise HwgenError(f"these ciphertexts hold ({theirs}), and the program {verb} ({ours})", where)

@@ -1,0 +1,144 @@
+"""`hwgen run`: client and server in one process, with throwaway keys."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import numpy as np
+
+from hwgen import tfhe
+from hwgen.errors import MismatchError, UsageError
+from hwgen.flow.folder.build import Build, Mapped, is_polynomial
+from hwgen.flow.options import CPU, Options, StrPath
+from hwgen.flow.results import Result, difference, results_from, warn_if_insecure
+from hwgen.ir import netlist_eval
+from hwgen.ir.signature import Signature
+from hwgen.ir.values import secret_bits, to_bits
+from hwgen.ir.vectors import Inputs, Vector, vectors_from
+from hwgen.progress import SILENT, Progress
+
+Backend = Literal["clear", "cpu", "rtl"]
+_STEPS = {"clear": 1, "cpu": 2, "rtl": 3}
+
+
+def run(
+    program: StrPath,
+    inputs: Inputs,
+    backend: Backend = "clear",
+    options: Options | None = None,
+    *,
+    limit: int | None = None,
+    waves: StrPath | None = None,
+    progress: Progress = SILENT,
+) -> list[Result]:
+    """`program` is a file or a build folder. Outputs that `inputs` lists are checked.
+
+    On `rtl`, waveforms are kept in the folder `waves`.
+    """
+    program, options = Path(program), options or Options()
+    if backend not in _STEPS:
+        raise UsageError(f"there is no back end {backend!r}", hint=f"choose from {', '.join(_STEPS)}")
+    if waves is not None and backend != "rtl":
+        raise UsageError("only the rtl back end has waveforms")
+    job = _Job(inputs, backend, limit, None if waves is None else Path(waves), progress)
+    if not program.is_dir():
+        return job.on_source(program, options)
+    if options != Options():
+        raise UsageError(f"{program} is already compiled, so compiling options do not apply to it")
+    if is_polynomial(program):
+        progress.expect(1)
+        return job.on_polynomials(program)
+    build = Build.open(program)
+    progress.expect(_STEPS[backend])
+    return job.on_gates(build, vectors_from(inputs, build.signature, limit))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    """Each path imports what it needs: a build folder runs without MLIR, Amaranth or Yosys."""
+
+    inputs: Inputs
+    backend: Backend
+    limit: int | None
+    waves: Path | None
+    progress: Progress
+
+    def on_source(self, program: Path, options: Options) -> list[Result]:
+        from hwgen.flow import mapping, reading
+        from hwgen.ir.poly import PolyProgram
+
+        self.progress.expect(3 + _STEPS[self.backend])
+        loaded = reading.read(program, options, self.progress)
+        if isinstance(loaded, PolyProgram):
+            from hwgen.flow.verbs.compile import write_polynomial
+
+            self.progress.expect(3 if self.backend == "rtl" else 0)
+            with TemporaryDirectory(prefix="hwgen-") as folder:
+                write_polynomial(loaded, Path(folder), options, self.progress, self.backend == "rtl")
+                return self.on_polynomials(Path(folder))
+        vectors = vectors_from(self.inputs, loaded.signature, self.limit)
+        if self.backend == "cpu" and options.board is None:
+            options = dataclasses.replace(options, board=CPU)
+        return self.on_gates(mapping.map_program(loaded, options, self.progress)[0], vectors)
+
+    def on_polynomials(self, folder: Path) -> list[Result]:
+        from hwgen.flow.poly.folder import PolyBuild
+        from hwgen.flow.poly.program import run_poly
+
+        signature = PolyBuild.open(folder).program.signature
+        vectors = vectors_from(self.inputs, signature, self.limit)
+        arguments = [vector.inputs for vector in vectors]
+        rows = run_poly(folder, arguments, backend=self.backend, waves=self.waves, progress=self.progress)
+        return self._checked(signature, vectors, [Result(*row) for row in rows])
+
+    def on_gates(self, mapped: Mapped, vectors: list[Vector]) -> list[Result]:
+        signature = mapped.signature
+        bits = np.array([to_bits(signature.inputs, vector.inputs) for vector in vectors])
+        if self.backend == "clear":
+            with self.progress.step("evaluate") as step:
+                results = results_from(signature, netlist_eval.evaluate(mapped.netlist, bits))
+                step.result = f"{len(bits) * mapped.netlist.rotations:,} gates on plain bits"
+        else:
+            results = results_from(signature, *self._encrypted(mapped, bits))
+        warn_if_insecure(mapped.params, self.progress)
+        return self._checked(signature, vectors, results)
+
+    def _encrypted(self, mapped: Mapped, bits: Any) -> tuple[Any, int | None]:
+        from hwgen.flow import backends
+
+        params, ports = mapped.params, mapped.signature.inputs
+        with self.progress.step("keys") as step:
+            secret, key = tfhe.keygen(params)
+            step.result = f"{params.name}, {params.security_bits} bits of security"
+        plain = ~secret_bits(ports)
+        inputs = (
+            np.where(plain[:, None], tfhe.trivial(params, row), tfhe.encrypt(secret, row).expand())
+            for row in bits
+        )
+        if self.backend == "cpu":
+            outputs, cycles = backends.on_cpu(mapped.netlist, key, inputs, len(bits), self.progress), None
+        else:
+            outputs, cycles = backends.on_rtl(mapped, key, np.array(list(inputs)), self.progress, self.waves)
+        decrypted = tfhe.decrypt(secret, outputs)
+        for vector, bit in np.argwhere(decrypted != netlist_eval.evaluate(mapped.netlist, bits)):
+            raise MismatchError(
+                f"vector {vector}: output bit {bit} decrypts to other than its gates give in the clear"
+            )
+        return decrypted, cycles
+
+    def _checked(
+        self, signature: Signature, vectors: Sequence[Vector], results: list[Result]
+    ) -> list[Result]:
+        expected = {
+            index: vector.outputs for index, vector in enumerate(vectors) if vector.outputs is not None
+        }
+        found = {
+            i: difference(signature.outputs, results[i].outputs, outputs) for i, outputs in expected.items()
+        }
+        if wrong := [f"vector {index}: {text}" for index, text in found.items() if text]:
+            raise MismatchError(f"{len(wrong)} of {len(expected)} vectors are wrong; {wrong[0]}")
+        if expected:
+            self.progress.note(f"{len(expected)} of {len(expected)} vectors give their expected outputs")
+        return results

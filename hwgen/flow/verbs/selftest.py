@@ -1,0 +1,167 @@
+"""`hwgen selftest`: each part of a loaded board in turn, so that the first to fail is named."""
+
+import random
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from hwgen import tfhe
+from hwgen.arch.poly.core import NttSize
+from hwgen.errors import HwgenError, Location, MismatchError
+from hwgen.flow.backends import on_cpu
+from hwgen.flow.board import accelerator_rows, engine_driver
+from hwgen.ir.netlist import Netlist, Sums
+from hwgen.ir.poly import InputRow, PolyNode, PolyOp, PolyProgram
+from hwgen.ir.signature import Element, Port, Signature
+from hwgen.ir.words import Source
+from hwgen.progress import SILENT, Progress
+from hwgen.runtime.link.addresses import Control, Region
+from hwgen.runtime.link.bridges import (
+    EthernetLink,
+    LinkError,
+    SerialLink,
+    open_ethernet,
+    open_serial,
+    parse_address,
+)
+from hwgen.runtime.link.engine import BoardTransport
+from hwgen.runtime.link.identity import identify
+from hwgen.runtime.link.streams import BoardStreams
+from hwgen.runtime.poly.evaluate import evaluate
+from hwgen.runtime.poly.frames import check_frames
+from hwgen.schedule.graph import plan
+from hwgen.schedule.image import assemble
+from hwgen.schedule.poly.instructions import schedule_poly
+from hwgen.tfhe import Params
+
+_BLOCK_BYTES = 2048
+_HERE = Location("selftest")
+
+
+def selftest(port: str, ethernet: str | None = None, *, progress: Progress = SILENT) -> None:
+    """Raises at the first part that fails. It overwrites the board's memory, and so any keys."""
+    address = None if ethernet is None else parse_address(ethernet)
+    with ExitStack() as stack:
+        link = stack.enter_context(open_serial(port))
+        check_board(link, address and stack.enter_context(open_ethernet(address)), progress)
+
+
+def check_board(link: SerialLink, ethernet: EthernetLink | None, progress: Progress = SILENT) -> None:
+    with progress.step("identity") as step:
+        description = identify(link)
+        step.result = "{kind} for {board}, at {clock_mhz:g} MHz".format_map(description)
+    with progress.step("link") as step:
+        for word in (0, 0xFFFF_FFFF, 0x5555_5555, 0xAAAA_AAAA, 0x0A0D_1113, 0x8001_7FFE):
+            link.set(Control.SCRATCH, word)
+            if (echo := link.get(Control.SCRATCH)) != word:
+                raise LinkError(f"{word:#010x} came back as {echo:#010x}", hint="try a lower baud rate")
+        step.result = "every pattern came back"
+    if description["kind"] == "engine":
+        _check_engine_board(BoardTransport(link, progress), ethernet, progress)
+        return
+    if ethernet:
+        raise HwgenError("an NTT accelerator has no Ethernet", hint="leave the address out")
+    with progress.step("accelerator") as step:
+        (_check_core if description["kind"] == "ntt" else _check_accelerator)(link, description)
+        step.result = "its results equal NumPy's"
+
+
+def _check_engine_board(transport: BoardTransport, ethernet: EthernetLink | None, progress: Progress) -> None:
+    params, chance = Params.from_json(transport.description["params"]), random.Random(0)
+    with progress.step("levelling") as step:
+        transport.link.set(Control.CORE_RESET, 1)
+        step.result = "; ".join(f"lane {index}: {lane}" for index, lane in enumerate(transport.start_dram()))
+    with progress.step("memory") as step:
+        _check_address_lines(transport, chance)
+        transport.write_memory(transport.memory_bytes - _BLOCK_BYTES, chance.randbytes(_BLOCK_BYTES))
+        step.result = f"every address line of {transport.memory_bytes >> 20} MB, and a block's checksum"
+    if ethernet:
+        with progress.step("ethernet") as step:
+            transport.use_ethernet(ethernet)
+            transport.write_memory(0, chance.randbytes(_BLOCK_BYTES))
+            transport.read_memory(0, _BLOCK_BYTES)
+            step.result = f"a block each way, at {ethernet.address}"
+    with progress.step("keys") as step:
+        driver, key = engine_driver(transport, params), tfhe.keygen(params)[1].expand()
+        driver.load_keys(key)
+        step.result = f"{driver.layout.keys_bytes / 1e6:.1f} MB of fresh {params.name} keys, checksummed"
+    with progress.step("engine") as step:
+        netlist, vectors = _one_gate(params), driver.size.batch
+        # Any words are a ciphertext of something, and random ones try the arithmetic hardest.
+        shape = (vectors, 2, params.port_dimension + 1)
+        inputs = np.random.default_rng(0).integers(params.port_modulus, size=shape)
+        image = assemble(netlist, plan(netlist, vectors, vectors), params, driver.size)
+        run = driver.run(image, inputs, progress)
+        if wrong := np.count_nonzero(run.outputs != on_cpu(netlist, key, inputs, vectors, SILENT)):
+            raise MismatchError(
+                f"{wrong:,} of the engine's {run.outputs.size:,} words are not the reference's"
+            )
+        step.result = f"{vectors} gates in {run.counters.cycles:,} cycles equal the reference's"
+
+
+def _check_address_lines(transport: BoardTransport, chance: random.Random) -> None:
+    """A line that is stuck or shorted makes two of these words the same cell."""
+    addresses = [0, *(1 << bit for bit in range(2, transport.memory_bytes.bit_length() - 1))]
+    words = {address: chance.getrandbits(32) for address in addresses}
+    for address, word in words.items():
+        transport.link.set(Region.MEMORY + address, word)
+    for address, word in words.items():
+        if (found := transport.link.get(Region.MEMORY + address)) != word:
+            twins = [f", which was written at {other:#x}" for other in words if words[other] == found]
+            raise MismatchError(
+                f"the DRAM at {address:#x} holds {found:#010x}{''.join(twins)}, not {word:#010x}"
+            )
+
+
+def _one_gate(params: Params) -> Netlist:
+    """NOR: the last tap is 1 only where the sum is 0."""
+    bit = Element("unsigned", 1)
+
+    def one_sum(*wires: int) -> Sums:
+        weights, offset = np.ones(len(wires), np.int8), np.zeros(1, np.int8)
+        return Sums(np.array([0, len(wires)]), np.array(wires, np.int32), weights, offset)
+
+    return Netlist(
+        Signature("nor", (Port("a", bit), Port("b", bit)), (Port("y", bit),)),
+        params.slots,
+        gates=one_sum(0, 1),
+        first_wire=np.array([2, 3], np.int32),
+        taps=np.eye(params.slots, dtype=np.int8)[-1:],
+        tap_offset=np.zeros(1, np.int8),
+        outputs=one_sum(2),
+        gate_source=np.zeros(1, np.int32),
+        sources=(Source("nor", _HERE),),
+        short_key_ports=params.short_key_ports,
+    )
+
+
+def _check_core(link: SerialLink, description: Mapping[str, Any]) -> None:
+    streams = BoardStreams(link, description)
+    frames, expected = check_frames(NttSize.from_json(description["core"]))
+    beats = [streams.beat("s_axis", *beat) for beat in frames]
+    if streams.exchange({"s_axis": beats}, len(expected)) != expected:
+        raise MismatchError("the core's transforms differ from NumPy's")
+
+
+def _check_accelerator(link: SerialLink, description: Mapping[str, Any]) -> None:
+    """A transform needs none of the polynomial memory, so every accelerator can run it."""
+    core = NttSize.from_json(description["core"])
+    port = Port("p", Element("residue", core.field.width, modulus=core.modulus), (core.degree,))
+    nodes = (PolyNode(PolyOp.INPUT, (), 0), PolyNode(PolyOp.NTT, (0,), None))
+    program = PolyProgram(
+        Signature("ntt", (port,), (port,)),
+        core.degree,
+        core.modulus,
+        core.root,
+        _HERE,
+        (InputRow(tuple(range(core.degree)), False),),
+        nodes,
+        (1,),
+        np.arange(core.degree),
+    )
+    rows = np.random.default_rng(0).integers(core.modulus, size=(1, core.degree), dtype=np.uint64)
+    (found,) = accelerator_rows(link, program, schedule_poly(program, core), [rows])
+    if not np.array_equal(found, evaluate(program, rows)):
+        raise MismatchError("the accelerator's transform differs from NumPy's")

@@ -1,0 +1,149 @@
+"""`hwgen evaluate`: the step that needs no secret key."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwgen import tfhe
+from hwgen.errors import HwgenError, Location, UsageError
+from hwgen.flow import backends, chaining
+from hwgen.flow.folder.build import Build
+from hwgen.flow.options import StrPath
+from hwgen.flow.results import warn_if_insecure
+from hwgen.flow.verbs.client import require_types
+from hwgen.ir.netlist import Netlist
+from hwgen.ir.values import secret_bits, to_bits
+from hwgen.ir.vectors import Inputs, vectors_from
+from hwgen.progress import SILENT, Progress
+from hwgen.runtime import files
+from hwgen.runtime.checkpoint import Checkpoint
+from hwgen.runtime.files import Ciphertexts
+from hwgen.tfhe.ntt import Words
+
+
+def evaluate(
+    folder: StrPath,
+    key: StrPath,
+    ciphertexts: StrPath | Sequence[StrPath],
+    output: StrPath,
+    *,
+    plain: Inputs | None = None,
+    backend: Literal["cpu", "rtl", "board"] = "cpu",
+    threads: int | None = None,
+    scheduler: str | None = None,
+    link: str | None = None,
+    ethernet: str | None = None,
+    progress: Progress = SILENT,
+) -> None:
+    """The files `ciphertexts` hold the secret arguments, in order: fresh ones, or other programs' results.
+
+    `plain` has the other arguments, for each vector or once for all. On `cpu`, an interrupted run resumes.
+    """
+    _require_agreement(backend, threads, scheduler, link, ethernet)
+    build, output = Build.open(Path(folder)), Path(output)
+    paths = [Path(ciphertexts)] if isinstance(ciphertexts, str | PathLike) else list(map(Path, ciphertexts))
+    files.protect_keys(output)
+    public = files.read_eval_key(Path(key), build.params)
+    sealed = [files.read_ciphertexts(path, build.params, public.identity) for path in paths]
+    vectors = _count_vectors(build, sealed, paths)
+    plain_bits = _plain_bits(build, plain, vectors)
+    netlist, norm = chaining.for_inputs(
+        build, [part.norm for part in sealed if part.norm is not None], progress
+    )
+    inputs = _merged(netlist, sealed, plain_bits)
+
+    checkpoint = Checkpoint(output.with_name(f"{output.name}.resume"), _job(build, paths, plain_bits))
+    progress.expect(2 if backend == "rtl" else 1)
+    if backend == "rtl":
+        mapped = dataclasses.replace(build, netlist=netlist)
+        words = backends.on_rtl(mapped, public, np.array(list(inputs)), progress)[0]
+    elif link:
+        words = backends.on_board(netlist, public, np.array(list(inputs)), progress, link, ethernet)
+    elif scheduler:
+        words = backends.on_cluster(netlist, public, inputs, vectors, progress, scheduler, checkpoint)
+    else:
+        words = backends.on_cpu(netlist, public, inputs, vectors, progress, threads, checkpoint)
+
+    # The assertions of earlier programs travel on, so that the last decryption reports them.
+    earlier = [part for part in sealed if part.layout.assertions]
+    assertions = build.signature.assertions + tuple(
+        each for part in earlier for each in part.layout.assertions
+    )
+    carried = [np.array([row[-len(part.layout.assertions) :] for row in part]) for part in earlier]
+    layout = dataclasses.replace(build.signature, inputs=(), assertions=assertions)
+    words = np.concatenate([words, *carried], axis=1) if carried else words
+    files.write_ciphertexts(output, Ciphertexts(build.params, public.identity, layout, words, norm))
+    checkpoint.path.unlink(missing_ok=True)
+    warn_if_insecure(build.params, progress)
+
+
+def _require_agreement(
+    backend: str, threads: int | None, scheduler: str | None, link: str | None, ethernet: str | None
+) -> None:
+    rules = {
+        "--backend is cpu, rtl or board": backend in ("cpu", "rtl", "board"),
+        "--backend board and --link, its serial port, go together": (backend == "board") == bool(link),
+        "--ethernet goes with --link": bool(link) or not ethernet,
+        "--threads and --scheduler go with --backend cpu": backend == "cpu" or not (threads or scheduler),
+        "--threads is for this process, and a scheduler's workers have their own": not (
+            threads and scheduler
+        ),
+    }
+    for rule, holds in rules.items():
+        if not holds:
+            raise UsageError(rule)
+
+
+def _count_vectors(build: Build, sealed: list[Ciphertexts], paths: list[Path]) -> int:
+    where = Location(", ".join(map(str, paths)))
+    held = [port for part in sealed for port in part.layout.outputs]
+    require_types(held, build.interface.arguments(secret=True).inputs, "takes", where)
+    if len(counts := {len(part) for part in sealed}) != 1:
+        raise HwgenError(
+            f"the files hold different numbers of vectors: {[len(part) for part in sealed]}", where
+        )
+    return counts.pop()
+
+
+def _plain_bits(build: Build, plain: Inputs | None, vectors: int) -> NDArray[np.uint8]:
+    wanted = build.interface.arguments(secret=False)
+    if plain is None and wanted.inputs:
+        listed = ", ".join(f"{port.name}: {port.type}" for port in wanted.inputs)
+        raise HwgenError(f"the program has plain arguments ({listed})", hint="give them with --inputs")
+    if plain is not None and not wanted.inputs:
+        raise UsageError("the program has no plain arguments for --inputs to give")
+    rows = vectors_from([[]] if plain is None else plain, wanted, whole=build.signature)
+    if len(rows) not in (1, vectors):
+        raise HwgenError(
+            f"there are {vectors} encrypted vectors and {len(rows)} plain ones; give 1 or {vectors}"
+        )
+    bits = np.array([to_bits(wanted.inputs, row.inputs) for row in rows])
+    return np.broadcast_to(bits, (vectors, wanted.input_bits))
+
+
+def _merged(
+    netlist: Netlist, sealed: list[Ciphertexts], plain_bits: Iterable[NDArray[np.uint8]]
+) -> Iterator[Words]:
+    """Each vector's input ciphertexts, in the order of the arguments."""
+    params, secret = sealed[0].params, secret_bits(netlist.signature.inputs)
+    for bits, *rows in zip(plain_bits, *sealed, strict=True):
+        merged = np.empty((len(secret), params.port_dimension + 1), np.int64)
+        values = [
+            row[: len(row) - len(part.layout.assertions)] for part, row in zip(sealed, rows, strict=True)
+        ]
+        merged[secret], merged[~secret] = np.concatenate(values), tfhe.trivial(params, bits)
+        yield merged
+
+
+def _job(build: Build, paths: list[Path], plain_bits: NDArray[np.uint8]) -> str:
+    digest = hashlib.sha256(build.digest.encode() + plain_bits.tobytes())
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

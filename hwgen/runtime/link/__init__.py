@@ -1,0 +1,1 @@
+"""The host's side of a board: its UART and Ethernet bridges, and the devices behind them."""

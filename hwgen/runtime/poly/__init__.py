@@ -1,0 +1,1 @@
+"""Polynomial programs in software, and the frames that their hardware is sent."""

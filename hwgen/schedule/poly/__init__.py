@@ -1,0 +1,1 @@
+"""From a polynomial program to its accelerator's instructions."""

@@ -1,0 +1,124 @@
+"""A polynomial program as tasks for the pointwise unit and the NTT core."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hwgen.arch.field import Field
+from hwgen.arch.poly.accelerator import Alu, Target
+from hwgen.ir.poly import PolyNode, PolyOp, PolyProgram
+from hwgen.schedule.poly.domains import Domain, choose_domains, single_term
+
+
+class Feed(NamedTuple):
+    """A row that the host sends: an input, or a constant in a domain."""
+
+    node: int
+    domain: Domain
+
+
+@dataclass(frozen=True)
+class Task:
+    """An `Instruction` on the results of earlier tasks, with a `scalar` that is a plain number."""
+
+    alu: Alu
+    args: tuple[int, ...]
+    target: Target = Target.MEMORY
+    scalar: int = 1
+    rotation: int = 0
+
+
+class _Scaled(NamedTuple):
+    """The row that is meant is `factor` times the result of `task`.
+
+    Constant factors and Montgomery's radix ride along until an addition or an output takes them up for free.
+    """
+
+    task: int
+    factor: int = 1
+
+
+def lower_to_tasks(program: PolyProgram, field: Field) -> list[Task | Feed]:
+    """Each follows its operands closely. Those whose target is the output are in the program's order."""
+    lowering = _Lowering(program, field)
+    for output in program.outputs:
+        lowering.reach(output)
+        row = lowering.form(output, Domain.PLAIN)
+        lowering.emit(Task(Alu.SCALE, (row.task,), Target.OUTPUT, row.factor))
+    return lowering.tasks
+
+
+class _Lowering:
+    def __init__(self, program: PolyProgram, field: Field) -> None:
+        self.nodes, self.field, self.modulus = program.nodes, field, field.modulus
+        self.domains = choose_domains(program)
+        self.tasks: list[Task | Feed] = []
+        self.forms: dict[int, dict[Domain, _Scaled]] = {}
+        # Sethi and Ullman's count of the rows that are live at once while a node is made.
+        self.needs: list[int] = []
+        for node in self.nodes:
+            needs = sorted((self.needs[arg] for arg in node.args), reverse=True)
+            self.needs.append(max((need + held for held, need in enumerate(needs)), default=1))
+
+    def emit(self, task: Task | Feed) -> int:
+        self.tasks.append(task)
+        return len(self.tasks) - 1
+
+    def reach(self, goal: int) -> None:
+        """Lower what `goal` needs, depth first and the needier operand first."""
+        stack = [goal]
+        while stack:
+            number = stack.pop()
+            node = self.nodes[number]
+            if number in self.forms or node.op == PolyOp.CONST:
+                continue
+            missing = [
+                arg for arg in node.args if arg not in self.forms and self.nodes[arg].op != PolyOp.CONST
+            ]
+            if missing:
+                stack += [number, *sorted(reversed(missing), key=self.needs.__getitem__)]
+            else:
+                self.forms[number] = {self.domains[number][1]: self._lower(number, node)}
+
+    def form(self, number: int, domain: Domain) -> _Scaled:
+        """A constant is sent for each use, which takes no longer than reading it and needs no slot."""
+        if self.nodes[number].op == PolyOp.CONST:
+            return _Scaled(self.emit(Feed(number, domain)))
+        forms = self.forms[number]
+        if domain not in forms:
+            (other,) = forms.values()
+            target = Target.FORWARD if domain == Domain.TRANSFORMED else Target.INVERSE
+            forms[domain] = other._replace(task=self.emit(Task(Alu.SCALE, (other.task,), target)))
+        return forms[domain]
+
+    def _lower(self, number: int, node: PolyNode) -> _Scaled:
+        domain = self.domains[number][0]
+        if node.op == PolyOp.INPUT:
+            return _Scaled(self.emit(Feed(number, Domain.PLAIN)))
+        if node.op in (PolyOp.NTT, PolyOp.INTT):
+            return self.form(node.args[0], domain)
+        left, right = node.args
+        if node.op in (PolyOp.ADD, PolyOp.SUB):
+            a, b = self.form(left, domain), self.form(right, domain)
+            return self._sum(a, b if node.op == PolyOp.ADD else b._replace(factor=-b.factor % self.modulus))
+        if node.op == PolyOp.SCALE and isinstance(copies := self.nodes[right].attr, tuple):
+            return self._times_term(self.form(left, domain), copies[0], 0)
+        if node.op == PolyOp.MUL:
+            for row, other in ((left, right), (right, left)):
+                if (term := single_term(self.nodes[other])) and (domain == Domain.PLAIN or term[1] == 0):
+                    return self._times_term(self.form(row, domain), *term)
+        a, b = self.form(left, domain), self.form(right, Domain.PLAIN if node.op == PolyOp.SCALE else domain)
+        product = self.emit(Task(Alu.MUL, (a.task, b.task)))
+        return _Scaled(product, a.factor * b.factor * self.field.radix % self.modulus)
+
+    def _times_term(self, row: _Scaled, coefficient: int, power: int) -> _Scaled:
+        factor = row.factor * coefficient % self.modulus
+        if power == 0 and factor:
+            return row._replace(factor=factor)
+        return _Scaled(self.emit(Task(Alu.SCALE, (row.task,), scalar=factor, rotation=power)))
+
+    def _sum(self, a: _Scaled, b: _Scaled) -> _Scaled:
+        """Only `a` can be scaled, or come straight from the core, so it is the one that is made later."""
+        b, a = sorted((a, b), key=lambda row: (isinstance(self.tasks[row.task], Task), row.task))
+        alu, factor = (Alu.SUB, 1) if b.factor == self.modulus - 1 else (Alu.ADD, b.factor)
+        scalar = a.factor * pow(factor, -1, self.modulus) % self.modulus
+        return _Scaled(self.emit(Task(alu, (a.task, b.task), scalar=scalar)), factor)

@@ -1,0 +1,1 @@
+"""A whole board top under cocotb, with its DRAM and its cables."""

@@ -1,0 +1,1 @@
+"""The engine under cocotb, driven by the host's driver."""

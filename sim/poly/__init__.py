@@ -1,0 +1,1 @@
+"""NTT cores and polynomial accelerators under cocotb."""

@@ -1,0 +1,52 @@
+"""The cores' Verilog under cocotb: every operation, with corner operands, stalls and back-pressure."""
+
+import dataclasses
+
+import pytest
+
+from hwgen.arch.field_tiles import DSP_SHAPES
+from hwgen.arch.poly.core import size_ntt
+from hwgen.errors import MismatchError
+from hwgen.rtl.poly import stage
+from hwgen.sim.poly.core import Timing, verify_core
+
+GOLDILOCKS = 2**64 - 2**32 + 1
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("degree", "modulus", "butterflies", "core", "family"),
+    [
+        (16, GOLDILOCKS, 1, "iterative", "ecp5"),
+        (16, 0x7FE01001, 4, "streaming", "xilinx"),
+        (32, 65089, 3, "iterative", "ice40"),
+        (64, 33538049, 12, "streaming", "ecp5"),
+        (256, 2**32 - 2**20 + 1, 2, "iterative", "xilinx"),
+        (256, 8380417, 4, "iterative", "ecp5"),
+        slow(512, 12289, 8, "iterative", "ice40"),
+        slow(128, 2**64 - 2**10 + 1, 2, "iterative", "ecp5"),
+        slow(256, 0xB5C48001, 6, "iterative", "xilinx"),
+        slow(256, 12289, 64, "streaming", "ecp5"),
+        slow(4096, 40961, 32, "iterative", "ecp5"),
+    ],
+)
+def test_a_core_is_right_and_keeps_to_its_model(degree, modulus, butterflies, core, family):
+    size = size_ntt(degree, modulus, butterflies, DSP_SHAPES[family], core)
+    timing = verify_core(size)
+    assert timing == Timing(pytest.approx(size.period), size.latency)
+    if degree >= 256:
+        assert timing.cycles_per_transform <= 1.05 * degree / 2 * (degree.bit_length() - 1) / butterflies
+
+
+def test_a_wrong_twiddle_is_caught(monkeypatch):
+    def faulty(*args, **flags):
+        table = made(*args, **flags)
+        return dataclasses.replace(table, rows=[*table.rows[:-1], [w ^ 1 for w in table.rows[-1]]])
+
+    made = stage.twiddle_table
+    monkeypatch.setattr(stage, "twiddle_table", faulty)
+    with pytest.raises(MismatchError, match=r"element \d+ of frame 0"):
+        verify_core(size_ntt(16, 97, 1, products=False))
