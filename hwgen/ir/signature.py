@@ -35,12 +35,16 @@ F32 = Element("float", 32, exponent=8)
 
 @dataclass(frozen=True)
 class Port:
-    """One argument or result. A scalar has the shape `()`; a polynomial's coefficients are the last axis."""
+    """One argument or result. A scalar has the shape `()`; a polynomial's coefficients are the last axis.
+
+    `bounds` is an integer argument's declared range, inclusive, in the values that users type.
+    """
 
     name: str
     element: Element
     shape: tuple[int, ...] = ()
     secret: bool = True
+    bounds: tuple[int, int] | None = None
 
     @property
     def size(self) -> int:

@@ -31,10 +31,12 @@ def to_words(port: Port, value: Any) -> NDArray[Any]:
     if port.element.kind == "residue":
         # A small negative coefficient is the usual way to write q - x.
         least = -greatest
+    least, greatest = port.bounds or (least, greatest)
     modulus = port.element.modulus or 2**port.element.width
     for index, number in enumerate(numbers):
         if not (least <= number <= greatest and number == int(number)):
-            raise _refusal(port, index, number, f"a whole number from {least} to {greatest}")
+            expected = f"a whole number from {least} to {greatest}"
+            raise _refusal(port, index, number, expected + ", its declared range" * bool(port.bounds))
     words = [int(number) % modulus for number in numbers]
     return np.array(words, np.uint64 if port.element.width <= 64 else object)
 

@@ -60,3 +60,11 @@ def test_bf16_rounds_once(number, word):
 def test_nothing_wraps(element, value, words):
     with pytest.raises(HwgenError, match=words):
         to_words(Port("x", element, (2, 2)), value)
+
+
+@pytest.mark.parametrize("outside", [-4, 13])
+def test_a_value_outside_the_declared_range_is_refused(outside):
+    port = Port("x", I8, (2,), bounds=(-3, 12))
+    assert to_words(port, [-3, 12]).tolist() == [253, 12]
+    with pytest.raises(HwgenError, match=rf"x\[1\] .* from -3 to 12, its declared range, got {outside}"):
+        to_words(port, [0, outside])

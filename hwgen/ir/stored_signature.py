@@ -1,0 +1,39 @@
+"""A signature as JSON. Field names here are part of the format.
+
+A port's later fields are written only where they are used, so a port without them keeps its version-1 form.
+"""
+
+from hwgen.errors import Location
+from hwgen.ir.signature import Assertion, Element, Port, Signature
+from hwgen.records import Json, Record
+
+_ELEMENT = Record("a port's element", {"kind": str, "width": int, "exponent": int, "modulus": int})
+
+
+def signature_json(signature: Signature) -> Json:
+    return {
+        "entry": signature.entry,
+        "inputs": [port_json(port) for port in signature.inputs],
+        "outputs": [port_json(port) for port in signature.outputs],
+        "assertions": [[text, at.file, at.line, at.column] for text, at in signature.assertions],
+    }
+
+
+def signature_from(fields: Json) -> Signature:
+    inputs, outputs = (tuple(map(port_from, fields[side])) for side in ("inputs", "outputs"))
+    assertions = tuple(Assertion(text, Location(*place)) for text, *place in fields["assertions"])
+    return Signature(fields["entry"], inputs, outputs, assertions)
+
+
+def port_json(port: Port) -> Json:
+    element = _ELEMENT.write(port.element)
+    fields = {"name": port.name, "element": element, "shape": port.shape, "secret": port.secret}
+    if port.bounds:
+        fields["bounds"] = port.bounds
+    return fields
+
+
+def port_from(fields: Json) -> Port:
+    element = _ELEMENT.read(Element, fields["element"])
+    bounds = tuple(fields["bounds"]) if "bounds" in fields else None
+    return Port(fields["name"], element, tuple(fields["shape"]), fields["secret"], bounds)
