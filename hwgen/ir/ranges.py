@@ -1,7 +1,7 @@
 """Which values a word can take, given those of its operands."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from hwgen.ir.words import Attr, Op, WordGraph
 from hwgen.ir.words_eval import apply
@@ -100,6 +100,8 @@ def _readings(a: Range, b: Range, width: int) -> list[tuple[Range, Range]]:
 def _range(op: Op, width: int, operand_width: int, operands: Sequence[Range], attr: Attr) -> Range | None:
     if not operands:
         return Range(attr, attr) if op == Op.CONST and isinstance(attr, int) else None
+    if op == Op.DOT:
+        return _dot(width, operands, cast(tuple[int, ...], attr))
     a, b = operands[0], operands[-1]
     if op == Op.ADD:
         return Range(a.low + b.low, a.high + b.high)
@@ -140,6 +142,17 @@ def _range(op: Op, width: int, operand_width: int, operands: Sequence[Range], at
     if op == Op.CTZ:
         return Range(0, a.high.bit_length() - 1 if a.low else width)
     return _binary(op, a, b.read(operand_width, signed))
+
+
+def _dot(width: int, operands: Sequence[Range], factors: tuple[int, ...]) -> Range:
+    """Moving an operand's range by 2^width moves the sum's by a multiple of that, so any reading will do."""
+    low = high = factors[0]
+    for (least, most), weight in zip(operands, factors[1:], strict=True):
+        if weight < 0:
+            least, most = most, least
+        low += weight * least
+        high += weight * most
+    return _nearest(Range(low, high), width)
 
 
 def _binary(op: Op, a: Range, b: Range) -> Range | None:

@@ -41,6 +41,7 @@ class Op(IntEnum):
     LTS = auto()
     SELECT = auto()  # (one bit, if set, if clear)
     TABLE = auto()  # (index); attr: a tuple of 2^(index width) unsigned entries
+    DOT = auto()  # (x0, x1...); attr: (c, w0, w1...), all signed; gives c + w0 x0 + w1 x1...
 
     # IEEE 754, to nearest even; a NaN result is the positive quiet one. attr: the exponent's width.
     FADD = auto()

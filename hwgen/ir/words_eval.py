@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import cast
 
 from hwgen.ir.floats import decode, encode
 from hwgen.ir.words import Attr, Op, WordGraph
@@ -70,17 +70,17 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 }
 
 
-def _float(op: Op, width: int, operand_width: int, operands: Sequence[int], attr: Any) -> int:
+def _float(op: Op, width: int, operand_width: int, operands: Sequence[int], attr: Attr) -> int:
+    exponent, detail = (attr, attr) if isinstance(attr, int) else cast(tuple[int, int | str], attr)
     if op in (Op.STOF, Op.UTOF):
-        return encode(signed(operands[0], operand_width) if op == Op.STOF else operands[0], width, attr)
-    exponent, detail = (attr, attr) if isinstance(attr, int) else attr
+        return encode(signed(operands[0], operand_width) if op == Op.STOF else operands[0], width, exponent)
     x, *others = (decode(word, operand_width, exponent) for word in operands)
     if op in _ARITHMETIC:
         return encode(_ARITHMETIC[op](x, *others), width, exponent)
     if op in _PREDICATES:
         return _PREDICATES[op](x, *others)
     if op == Op.FCONVERT:
-        return encode(x, width, detail)
+        return encode(x, width, int(detail))
     if op == Op.FROUND:
         return encode(
             math.copysign(_ROUNDINGS[str(detail)](x), x) if math.isfinite(x) else x, width, exponent
@@ -96,6 +96,8 @@ def apply(op: Op, width: int, operand_width: int, operands: Sequence[int], attr:
     elif op == Op.TABLE:
         assert isinstance(attr, tuple)
         result = int(attr[operands[0]])
+    elif op == Op.DOT:
+        result = sum(map(operator.mul, cast(tuple[int, ...], attr), (1, *operands)))
     else:
         result = _float(op, width, operand_width, operands, attr)
     return result & ((1 << width) - 1)

@@ -12,7 +12,7 @@ from hwgen.errors import UsageError
 from hwgen.ir.signature import Port, Signature
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.rtl.datapath.bits import resized
-from hwgen.rtl.datapath.operation import Kernel, Shape, operate
+from hwgen.rtl.datapath.operation import Operation, Shape, operate
 
 _WIRING = (Op.ZEXT, Op.SEXT, Op.TRUNC)
 _BITWISE = (Op.AND, Op.OR, Op.XOR, Op.SELECT)
@@ -21,7 +21,7 @@ _ROW_BY_ROW = (Op.DIVU, Op.DIVS, Op.REMU, Op.REMS, Op.FDIV)
 
 
 class Circuit(wiring.Component):
-    """One `Kernel` for each operation that is more than wires or a single gate.
+    """One `Operation` for each operation that is more than wires or a single gate.
 
     An argument is the port `in_NAME` and a result `out_NAME`, with the first element in the lowest bits;
     `failed` has a bit for each assertion. `inputs` and `outputs` list them in the signature's order.
@@ -83,9 +83,9 @@ def _operation(m: Module, shape: Shape, operands: list[Value], index: int) -> Va
         result = Signal(shape.width, name=name)
         m.d.comb += result.eq(resized(operate(m, shape, operands), shape.width))
         return result
-    m.submodules[name] = kernel = Kernel(shape)
-    m.d.comb += [port.eq(operand) for port, operand in zip(kernel.operands, operands, strict=True)]
-    return kernel.y
+    m.submodules[name] = block = Operation(shape)
+    m.d.comb += [port.eq(operand) for port, operand in zip(block.operands, operands, strict=True)]
+    return block.y
 
 
 def _is_wiring(shape: Shape) -> bool:
@@ -114,6 +114,8 @@ def _delay(node: Node, nodes: list[Node]) -> int:
         return 1
     width = max(node.width, nodes[node.args[0]].width)
     adders = width if node.op in _ROW_BY_ROW else 3 if node.op == Op.MUL or node.op >= Op.FADD else 1
+    if node.op == Op.DOT:
+        adders = 2 + len(node.args).bit_length()
     return adders * width.bit_length()
 
 

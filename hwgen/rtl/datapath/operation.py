@@ -44,7 +44,7 @@ _SHIFTS = (Op.SHL, Op.SHRU, Op.SHRS)
 
 
 class Shape(NamedTuple):
-    """All that decides a kernel's circuit. `constant` is the second operand, where that simplifies it."""
+    """All that decides an operation's circuit. `constant` is the second operand, where that simplifies it."""
 
     op: Op
     width: int
@@ -60,8 +60,8 @@ class Shape(NamedTuple):
         return cls(node.op, node.width, widths, node.attr)
 
 
-class Kernel(wiring.Component):
-    """Combinational: `y` is the operation on `a`, `b` and `c`, as far as it has operands."""
+class Operation(wiring.Component):
+    """Combinational: `y` is the operation on `a`, `b` and `c`, or on a dot product's `x0`, `x1`..."""
 
     y: Signal
 
@@ -72,7 +72,8 @@ class Kernel(wiring.Component):
             self.verilog_name += f"_to_{shape.width}"
         if shape.constant is not None:
             self.verilog_name += f"_by_{shape.constant}"
-        ports = {name: In(width) for name, width in zip("abc", shape.operands, strict=False)}
+        names = [f"x{i}" for i in range(len(shape.operands))] if shape.op == Op.DOT else "abc"
+        ports = {name: In(width) for name, width in zip(names, shape.operands, strict=False)}
         super().__init__(ports | {"y": Out(shape.width)})
         self.operands: list[Signal] = [getattr(self, name) for name in ports]
 
@@ -96,6 +97,8 @@ def operate(m: Module, shape: Shape, operands: Sequence[Value]) -> Value:
         return _population(m, a)
     if op == Op.TABLE:
         return _lookup(m, a, cast(tuple[int, ...], shape.attr), shape.width)
+    if op == Op.DOT:
+        return _dot(m, operands, cast(tuple[int, ...], shape.attr), shape.width)
     return _float_operation(m, shape, operands)
 
 
@@ -148,6 +151,16 @@ def _population(m: Module, a: Value) -> Value:
     half = (1 << len(a).bit_length() - 1) - 1
     total = _population(m, a[:half]) + _population(m, a[half:-1]) + a[-1]
     return named(m, "count", total[: len(a).bit_length()])
+
+
+def _dot(m: Module, operands: Sequence[Value], factors: Sequence[int], width: int) -> Value:
+    """A balanced tree of sums, so that neither the delay nor an expression's depth follows the terms."""
+    terms: list[Value] = [x * weight for x, weight in zip(operands, factors[1:], strict=True)]
+    terms.append(Const(factors[0], width))
+    while len(terms) > 1:
+        sums = [named(m, "sum", (a + b)[:width]) for a, b in zip(terms[::2], terms[1::2], strict=False)]
+        terms = sums + terms[2 * len(sums) :]
+    return terms[0]
 
 
 def _lookup(m: Module, index: Value, entries: Sequence[int], width: int) -> Value:

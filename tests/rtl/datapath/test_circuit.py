@@ -7,8 +7,10 @@ from amaranth.hdl import Fragment
 from amaranth.sim import Simulator
 
 from hwgen.errors import Location, UsageError
+from hwgen.ir.ranges import analyse
 from hwgen.ir.signature import Assertion, Element, Port, Signature
 from hwgen.ir.words import Node, Op, WordGraph
+from hwgen.ir.words_eval import evaluate
 from hwgen.rtl.datapath import Circuit, port_widths
 
 BYTE = Element("unsigned", 8)
@@ -72,3 +74,28 @@ def test_negative_stages_are_refused():
     with pytest.raises(UsageError, match="negative"):
         Circuit(GRAPH, -1)
     gc.collect()
+
+
+@pytest.mark.parametrize("terms", [1, 2, 5])
+def test_a_dot_product_has_one_meaning_at_every_level(terms):
+    rng = random.Random(terms)
+    factors = [rng.randint(-9, 9) for _ in range(terms + 1)]
+    nodes = [Node(Op.INPUT, 3, attr=i) for i in range(terms)]
+    nodes += [Node(Op.SEXT, 10, (i,)) for i in range(terms)]
+    nodes.append(Node(Op.DOT, 10, tuple(range(terms, 2 * terms)), tuple(factors)))
+    ports = (Port("x", Element("int", 3), (terms,)),), (Port("y", Element("int", 10)),)
+    graph = WordGraph(Signature("main", *ports), nodes, outputs=[2 * terms])
+    circuit = Circuit(graph)
+    ends = [[high if weight > 0 else low for weight in factors[1:]] for low, high in ((3, -4), (-4, 3))]
+    vectors = ends + [[rng.randint(-4, 3) for _ in range(terms)] for _ in range(20)]
+    totals = [factors[0] + sum(w * x for w, x in zip(factors[1:], xs, strict=True)) for xs in vectors]
+
+    async def bench(context):
+        for xs, total in zip(vectors, totals, strict=True):
+            context.set(circuit.in_x, sum(x % 8 << 3 * i for i, x in enumerate(xs)))
+            assert [context.get(circuit.out_y)] == evaluate(graph, [x % 8 for x in xs]) == [total % 1024]
+
+    simulator = Simulator(circuit)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert analyse(graph)[-1].read(10, signed=True) == tuple(totals[:2])
