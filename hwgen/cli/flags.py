@@ -69,3 +69,12 @@ def pick(given: Namespace, *names: str) -> dict[str, Any]:
 
 def add_target(command: ArgumentParser) -> None:
     command.add_argument("--target", choices=("asic", "xilinx"), default="asic", help="(default: asic)")
+
+
+def add_goal(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--for",
+        dest="goal",
+        choices=("latency", "throughput"),
+        help="choose for the time of one vector, or for vectors a second",
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hwgen.cli.flags import (
     ByIndex,
+    add_goal,
     count,
     pick,
 )
@@ -24,6 +25,14 @@ def _shape(text: str) -> tuple[int, tuple[int, ...]]:
     if not (match := re.fullmatch(r"([0-9]+)=([0-9]+(?:x[0-9]+)*)", text)):
         raise ArgumentTypeError(f"expected INDEX=SHAPE, such as 0=1x28x28, got {text!r}")
     return int(match[1]), tuple(map(int, match[2].split("x")))
+
+
+def _range(text: str) -> tuple[int | str, tuple[int, int]]:
+    number = r"\s*([-+]?[0-9]{1,400})\s*"
+    if not (match := re.fullmatch(f"(.+)={number}:{number}", text)):
+        raise ArgumentTypeError(f"expected ARG=LOW:HIGH in whole numbers, such as 0=-8:7, got {text!r}")
+    argument = match[1].strip()
+    return int(argument) if argument.isdecimal() else argument, (int(match[2]), int(match[3]))
 
 
 def add_program_options(command: ArgumentParser) -> None:
@@ -51,10 +60,19 @@ def add_compile_options(command: ArgumentParser) -> None:
         action=ByIndex,
         help="fix a plain argument (.npy or JSON)",
     )
+    add(
+        "--range",
+        dest="ranges",
+        metavar="ARG=LOW:HIGH",
+        type=_range,
+        action=ByIndex,
+        help="the values that an argument can take, by its index or name",
+    )
     add("--debug-assertions", action="store_true", help="add the checks that depend on secret data")
     add("--slots", type=int, choices=(2, 4, 8, 16), help="the range of a gate's sum (default: the fastest)")
     add("--params", metavar="NAME", help="a named set, such as slots4 or tfhe-rs; toy is insecure")
     add("--board", metavar="NAME", help="the target: a board's name or Python file, or cpu")
+    add_goal(command)
     add("--multipliers", metavar="AT_MOST", type=count, help="the hardware's modular multipliers")
 
 

@@ -3,18 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any
+from typing import Any, Literal, get_args
 
+from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
 
 StrPath = str | PathLike[str]
+Goal = Literal["latency", "throughput"]
 # As a board, this picks the parameters that are fastest in software.
 CPU = "cpu"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each field is the flag of the same name. `bind` maps an argument's index to an array or to a file."""
+    """Each field is the flag of the same name. `goal` is `--for`.
+
+    `bind` maps an argument's index to an array or to a file. `ranges` maps an argument's index or name to
+    its least and greatest value.
+    """
 
     entry: str | None = None
     slots: int | None = None
@@ -23,5 +29,11 @@ class Options:
     multipliers: int | None = None
     bind: Mapping[int, Any] = field(default_factory=dict)
     shapes: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    ranges: Mapping[int | str, tuple[int, int]] = field(default_factory=dict)
+    goal: Goal | None = None
     debug_assertions: bool = False
     limits: Limits = field(default_factory=Limits)
+
+    def __post_init__(self) -> None:
+        if self.goal not in (None, *get_args(Goal)):
+            raise UsageError(f"there is no goal {self.goal!r}", hint="choose latency or throughput")
