@@ -2,9 +2,8 @@
 
 import json
 import re
-import shutil
-from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -83,16 +82,9 @@ def verilog_for(component: wiring.Component, top: str, target: Target) -> Verilo
     return convert(component, top)
 
 
-@contextmanager
-def staged_export(folder: Path) -> Generator[Path]:
-    """As `staged_folder`, and an earlier export's other files go, so that `*.v` is always one design."""
-    earlier = set(Manifest.open(folder).entries) if (folder / MANIFEST).exists() else set()
-    earlier |= {CELLS_FOLDER} if earlier and (folder / CELLS_FOLDER / CELLS_NETLIST).exists() else set()
-    with staged_folder(folder, MANIFEST) as stage:
-        yield stage
-        stale = earlier - {entry.name for entry in stage.iterdir()}
-    for path in (folder / name for name in stale):
-        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+def staged_export(folder: Path, inputs: Sequence[object] = ()) -> AbstractContextManager[Path]:
+    """An earlier export's files all go, and its standard cells, so that `*.v` is always one design."""
+    return staged_folder(folder, MANIFEST, inputs=inputs, outdates=[f"{CELLS_FOLDER}/report.json"])
 
 
 def write_package(package: Package, folder: Path) -> None:

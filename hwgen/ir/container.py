@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.atomic import staged_file
+from hwgen import atomic
 from hwgen.errors import HwgenError, Location
 from hwgen.records import Json
 
@@ -47,6 +47,15 @@ class Format:
     def version(self) -> int:
         return len(self.upgrades) + 1
 
+    def names(self, path: Path) -> bool:
+        """Whether the file's title is of this kind."""
+        return kind_of(path) == self.kind
+
+    def require_writable(self, path: Path, inputs: Iterable[object] = ()) -> None:
+        """Refuses before the work what `write` would refuse after it, and an output that is an input."""
+        atomic.require_apart(path, inputs)
+        atomic.require_replaceable(path, self.names)
+
 
 def write(
     path: Path, form: Format, header: Json, arrays: Mapping[str, NDArray[Any]], mode: int = 0o666
@@ -55,7 +64,7 @@ def write(
     layout = [[name, _little(a).dtype.str, list(a.shape), _used_bytes(a)] for name, a in arrays.items()]
     head = f"hwgen {form.kind} {form.version}\n{json.dumps({**header, 'arrays': layout})}\n".encode()
     digest = hashlib.sha256(head)
-    with staged_file(path, mode) as file:
+    with atomic.staged_file(path, mode, form.names) as file:
         file.write(head)
         for array, (*_, used) in zip(arrays.values(), layout, strict=True):
             octets = _little(array).reshape(-1).view(np.uint8).reshape(-1, array.itemsize)

@@ -1,7 +1,6 @@
 """`hwgen compile`: a program to a build folder."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from hwgen.atomic import staged_folder
 from hwgen.flow import mapping, reading
 from hwgen.flow.folder import build
 from hwgen.flow.options import CPU, Options, StrPath
-from hwgen.flow.poly.program import LISTING_FILE, VERILOG_FILE, WORDS_FILE, compile_poly
+from hwgen.flow.poly.program import compile_poly
 from hwgen.flow.reports import page
 from hwgen.flow.reports.figures import describe
 from hwgen.ir import container
@@ -35,18 +34,15 @@ def compile_program(
     program, folder, options = Path(program), Path(folder), options or Options()
     progress.expect(5)
     loaded = reading.read(program, options, progress)
-    with staged_folder(folder, build.PROGRAM_FILE) as stage:
+    with staged_folder(
+        folder, build.PROGRAM_FILE, inputs=[program, options.board, *options.bind.values()]
+    ) as stage:
         if isinstance(loaded, PolyProgram):
             progress.expect(2)
             figures = write_polynomial(loaded, stage, options, progress)
         else:
             figures = _write_boolean(program, loaded, stage, options, draw, progress)
         (stage / build.REPORT_FILE).write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
-        written = {entry.relative_to(stage).as_posix() for entry in stage.rglob("*")}
-        if again := (folder / build.PROGRAM_FILE).exists():
-            _keep_clients_files(folder / build.CLIENT_FOLDER, stage / build.CLIENT_FOLDER)
-    if again:
-        _remove_outdated(folder, written)
     return figures
 
 
@@ -101,15 +97,3 @@ def _write_image(folder: Path, mapped: build.Mapped, batches: Plan) -> list[str]
     header = {"params": params.to_json(), "insecure": params.insecure, "engine": size.to_json()}
     container.write(folder / build.IMAGE_FILE, build.IMAGE, header, {"program": program})
     return []
-
-
-def _keep_clients_files(old: Path, new: Path) -> None:
-    if old.is_dir():
-        ours = shutil.ignore_patterns(build.INTERFACE_FILE)
-        shutil.copytree(old, new, symlinks=True, ignore=ours, dirs_exist_ok=True)
-
-
-def _remove_outdated(folder: Path, written: set[str]) -> None:
-    """What an earlier build wrote and this one did not would describe another program."""
-    for name in {*build.BOOLEAN_FILES, LISTING_FILE, VERILOG_FILE, WORDS_FILE} - written:
-        (folder / name).unlink(missing_ok=True)
