@@ -43,7 +43,7 @@ def export(
     if output.resolve() == folder.resolve():
         raise HwgenError("an export needs a folder of its own", Location(str(output)), f"try {output / what}")
     progress.expect(1)
-    with progress.step(what) as step, staged_export(output) as stage:
+    with progress.step(what) as step, staged_export(output, [inputs]) as stage:
         package = _package(folder, what, target, stages, inputs)
         write_package(package, stage)
         step.result = f"{len(package.verilog.modules)} modules"
