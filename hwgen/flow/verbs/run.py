@@ -13,6 +13,7 @@ from hwgen.errors import MismatchError, UsageError
 from hwgen.flow.folder.build import Build, Mapped, is_polynomial
 from hwgen.flow.options import CPU, Options, StrPath
 from hwgen.flow.results import Result, difference, results_from, warn_if_insecure
+from hwgen.flow.waves import staged_waves
 from hwgen.ir import netlist_eval
 from hwgen.ir.signature import Signature
 from hwgen.ir.values import secret_bits, to_bits
@@ -42,7 +43,14 @@ def run(
         raise UsageError(f"there is no back end {backend!r}", hint=f"choose from {', '.join(_STEPS)}")
     if waves is not None and backend != "rtl":
         raise UsageError("only the rtl back end has waveforms")
-    job = _Job(inputs, backend, limit, None if waves is None else Path(waves), progress)
+    if waves is None:
+        return _run(program, options, _Job(inputs, backend, limit, None, progress))
+    with staged_waves(Path(waves), [program, inputs], progress) as stage:
+        return _run(program, options, _Job(inputs, backend, limit, stage, progress))
+
+
+def _run(program: Path, options: Options, job: "_Job") -> list[Result]:
+    inputs, backend, limit, progress = job.inputs, job.backend, job.limit, job.progress
     if not program.is_dir():
         return job.on_source(program, options)
     if options != Options():
