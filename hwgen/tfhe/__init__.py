@@ -4,12 +4,14 @@ from hwgen.tfhe.encryption import SeededCiphertexts, decrypt, encrypt, phase, tr
 from hwgen.tfhe.keys import EvalKey, SecretKey, SeededEvalKey, keygen
 from hwgen.tfhe.params import SLOTS, Params
 from hwgen.tfhe.sampling import Stream
-from hwgen.tfhe.sets import NAMES, SECURE, named
+from hwgen.tfhe.sets import NAMES, SECURE, TORUS, TOYS, named
 
 __all__ = [
     "NAMES",
     "SECURE",
     "SLOTS",
+    "TORUS",
+    "TOYS",
     "EvalKey",
     "Params",
     "SecretKey",

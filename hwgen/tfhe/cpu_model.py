@@ -16,7 +16,7 @@ def limbs(params: Params) -> int:
     terms = (params.k + 1) * params.levels * params.degree
     # Uniform digits below B/2 and limbs below 2^(L - 1) give products of deviation B 2^L sqrt(terms) / 12.
     widest = MAX_PRODUCT_BITS - params.base_log - math.log2(math.sqrt(terms) / 12)
-    return math.ceil(params.word_bits / max(1, math.floor(widest)))
+    return math.ceil(params.key_bits / max(1, math.floor(widest)))
 
 
 def cpu_seconds(params: Params) -> float:

@@ -32,12 +32,13 @@ class SeededCiphertexts:
 def encrypt(secret: SecretKey, bits: ArrayLike, entropy: Stream | None = None) -> SeededCiphertexts:
     """Only a test that must repeat itself should give `entropy`."""
     params, q = secret.params, secret.params.port_modulus
-    short = params.short_key_ports
-    key, log2_std = (secret.short, params.short_log2_std) if short else (secret.long, params.long_log2_std)
+    key = secret.short if params.short_key_ports else secret.long
     entropy = entropy or Stream()
     values = np.asarray(bits, dtype=np.int64)
     masks = Stream(entropy.take(SEED_BYTES))
-    bodies = values.ravel() * params.port_unit + entropy.gaussian((values.size,), q * 2**log2_std)
+    bodies = values.ravel() * params.port_unit + entropy.gaussian(
+        (values.size,), q * 2**params.fresh_log2_std
+    )
     for first in range(0, len(bodies), _BITS_AT_ONCE):
         some = bodies[first : first + _BITS_AT_ONCE]
         some += masks.uniform((len(some), len(key)), q) @ key

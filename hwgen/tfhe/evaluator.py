@@ -23,7 +23,7 @@ class Evaluator:
         if (key.rotation.shape, key.switch.shape) != (params.rotation_key_shape, params.switch_key_shape):
             raise ValueError("the key's arrays do not have the shapes of its parameters")
         self._shape = rotation.shape_of(params)
-        self._rotation_key = rotation.transform_key(self._shape, key.rotation)
+        self._rotation_key = rotation.transform_key(params, key.rotation)
         self._switch_key = np.ascontiguousarray(key.switch, np.uint32).reshape(-1, params.n + 1)
 
     def switch(self, long: Words) -> Words:

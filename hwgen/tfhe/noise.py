@@ -11,6 +11,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hwgen.tfhe import reference
 from hwgen.tfhe.params import Params
 
 
@@ -20,7 +21,17 @@ def _digit_power(base_log: int) -> float:
 
 
 def _rotation_rounding(params: Params) -> float:
-    return params.n * (1 + params.long_dimension / 2) / (24 * 4.0 ** (params.base_log * params.levels))
+    """Each step's rounding errors, in the body and in the mask words that set bits of the long key meet.
+
+    What the digits cut off counts in the half of the steps whose key bit is set. On a torus, ties add 1/6
+    of a squared last place to that, and every step rounds its product, with constants that are rounded too.
+    """
+    step = 1 / (24 * 4.0 ** (params.base_log * params.levels))
+    if params.torus:
+        pairs = zip(reference.torus_constants(params)[0], params.primes, strict=True)
+        drift = sum((c * p / 2**reference.TORUS_FRACTION - params.modulus) ** 2 for c, p in pairs)
+        step += (2 + drift) / (12 * params.modulus**2)
+    return params.n * (1 + params.long_dimension / 2) * step
 
 
 def rotation_variance(params: Params) -> float:

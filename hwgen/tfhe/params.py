@@ -1,5 +1,6 @@
 """The parameters of the scheme: CGGI with binary keys, and a key switch before each blind rotation."""
 
+import math
 from dataclasses import dataclass
 
 from hwgen.errors import HwgenError
@@ -9,11 +10,16 @@ SLOTS = (2, 4, 8, 16)
 PORTS = ("hwgen", "tfhe-rs-short", "tfhe-rs-long")
 PRIME_36 = 2**36 - 2**20 + 1
 PRIME_50 = 2**50 - 2**14 + 1
+# A product of two such residues takes one 18-bit multiplier. The pair is 1 modulo 1024, the triple 4096.
+PRIME_PAIR = (249857, 254977)
+PRIME_TRIPLE = (249857, 114689, 61441)
+SMALL_PRIME_BITS = 18
+MAX_TORUS_KS_BITS = 21
 CURVE_BITS = 132
 CURVE_MIN_DIMENSION = 450
 
 
-def secure_log2_std(dimension: int, modulus_bits: int) -> float:
+def secure_log2_std(dimension: int, modulus_bits: float) -> float:
     """The least noise, as a fraction of the modulus, on Zama's 132-bit curve for binary keys."""
     return max(2.6573 - 0.024891 * dimension, 2.0 - modulus_bits)
 
@@ -37,6 +43,7 @@ _RECORD = Record(
         "long_log2_std": float,
         "ports": str,
     },
+    later={"primes": tuple},
 )
 
 
@@ -44,10 +51,14 @@ _RECORD = Record(
 class Params:
     """A wire is a long ciphertext: `k * degree + 1` words modulo `modulus`, the body last.
 
-    The key switch makes it a short one: `n + 1` words modulo 2^`ks_bits`. `modulus` is a prime
-    2^w - 2^m + 1. Deviations are fractions of their modulus. `max_norm` is the noise budget of a gate's
-    sum, in units of one tap's variance. `ports` is "hwgen", or for the sets of tfhe-rs the key that
-    a program's inputs and outputs are under: "tfhe-rs-short" or "tfhe-rs-long".
+    The key switch makes it a short one: `n + 1` words modulo 2^`ks_bits`.
+
+    In a torus set, `modulus` is a power of two and the rotation key is modulo the product of `primes`.
+    Other sets have no `primes`: their `modulus` is one wide prime 2^w - 2^m + 1, which the key shares.
+
+    Deviations are fractions of their key's modulus. `max_norm` is the noise budget of a gate's sum, in
+    units of one tap's variance. `ports` is "hwgen", or for the sets of tfhe-rs the key that a program's
+    inputs and outputs are under: "tfhe-rs-short" or "tfhe-rs-long".
     """
 
     name: str
@@ -65,16 +76,14 @@ class Params:
     short_log2_std: float
     long_log2_std: float
     ports: str = "hwgen"
+    primes: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        gap = (1 << self.word_bits) - self.modulus + 1
         rules = {
             "slots must be 2, 4, 8 or 16": self.slots in SLOTS,
             "N must be a power of two from 64 to 16384": self.degree in [1 << i for i in range(6, 15)],
             "n must be 1 to 4096, and k 1 to 8": 1 <= self.n <= 4096 and 1 <= self.k <= 8,
-            "the modulus must be 2^w - 2^m + 1, with w from 32 to 50 and 2^m at least 2N": (
-                32 <= self.word_bits <= 50 and gap.bit_count() == 1 and gap >= 2 * self.degree
-            ),
+            **(self._torus_rules() if self.torus else self._prime_rules()),
             "the digits must fit a word": (
                 min(self.levels, self.base_log) > 0 and self.levels * self.base_log < self.word_bits
             ),
@@ -90,13 +99,60 @@ class Params:
             if not holds:
                 raise HwgenError(f"bad parameters {self.name!r}: {rule}")
 
+    def _prime_rules(self) -> dict[str, bool]:
+        gap = (1 << self.word_bits) - self.modulus + 1
+        return {
+            "the modulus must be 2^w - 2^m + 1, with w from 32 to 50 and 2^m at least 2N": (
+                32 <= self.word_bits <= 50 and gap.bit_count() == 1 and gap >= 2 * self.degree
+            )
+        }
+
+    def _torus_rules(self) -> dict[str, bool]:
+        small = all(type(p) is int and 1 < p < 1 << SMALL_PRIME_BITS for p in self.primes)
+        return {
+            f"there must be 2 or 3 different primes, of at most {SMALL_PRIME_BITS} bits each and 51 in all": (
+                small
+                and len(set(self.primes)) == len(self.primes) in (2, 3)
+                and all(p % divisor for p in self.primes for divisor in range(2, math.isqrt(p) + 1))
+                and self.key_bits <= 51
+            ),
+            "each prime must be 1 modulo 2N": (
+                small and self.degree > 0 and all(p % (2 * self.degree) == 1 for p in self.primes)
+            ),
+            "the modulus must be a power of two, from 2^24 to 2^40": (
+                self.modulus.bit_count() == 1 and 24 <= self.word_bits <= 40
+            ),
+            f"the key switch's modulus must have at most {MAX_TORUS_KS_BITS} bits": (
+                self.ks_bits <= MAX_TORUS_KS_BITS
+            ),
+            "a torus set has hwgen's ports": not self.from_tfhe_rs,
+        }
+
+    @property
+    def torus(self) -> bool:
+        return bool(self.primes)
+
     @property
     def word_bits(self) -> int:
-        return self.modulus.bit_length()
+        """Of a wire and of the accumulator."""
+        return (self.modulus - 1).bit_length()
+
+    @property
+    def key_primes(self) -> tuple[int, ...]:
+        return self.primes or (self.modulus,)
+
+    @property
+    def key_modulus(self) -> int:
+        return math.prod(self.key_primes)
+
+    @property
+    def key_bits(self) -> int:
+        """Of a word of the rotation key, which has a bit field for each prime."""
+        return sum(prime.bit_length() for prime in self.key_primes)
 
     @property
     def rescale_shift(self) -> int:
-        """x + (x >> rescale_shift) is x 2^w / modulus, to first order."""
+        """x + (x >> rescale_shift) is x 2^w / modulus, to first order. On a torus it is x."""
         return self.word_bits - ((1 << self.word_bits) - self.modulus).bit_length()
 
     @property
@@ -112,6 +168,17 @@ class Params:
     def unit(self) -> int:
         """What the value 1 adds to a long ciphertext's body."""
         return 2 * self.half_unit
+
+    def at_scale(self, scale: int) -> int:
+        """2^-scale of the modulus, to the nearest."""
+        return (2 * self.modulus + (1 << scale)) >> (scale + 1)
+
+    @property
+    def fresh_log2_std(self) -> float:
+        """The noise of a client's encryption. A short torus needs more than the rotation key does."""
+        if self.short_key_ports:
+            return self.short_log2_std
+        return max(self.long_log2_std, 2.0 - self.word_bits)
 
     @property
     def port_norm(self) -> float:
@@ -151,7 +218,7 @@ class Params:
 
     @property
     def products(self) -> int:
-        """Modular products in one blind rotation by NTT."""
+        """Products modulo `key_modulus` in one blind rotation by NTT."""
         polynomials = self.k + 1
         butterflies = self.degree // 2 * (self.degree.bit_length() - 1)
         transforms = polynomials * (self.levels + 1)
@@ -162,7 +229,7 @@ class Params:
         """132 if both keys are on or above the curve, and otherwise 0: no claim is made."""
         keys = (
             (self.n, self.ks_bits, self.short_log2_std),
-            (self.long_dimension, self.word_bits, self.long_log2_std),
+            (self.long_dimension, math.log2(self.key_modulus), self.long_log2_std),
         )
         # The curve's constants are given to five digits.
         secure = all(d >= CURVE_MIN_DIMENSION and s >= secure_log2_std(d, w) - 0.001 for d, w, s in keys)

@@ -9,9 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hwgen.tfhe import ntt
+from hwgen.tfhe import ntt, residues
 from hwgen.tfhe.ntt import Words
 from hwgen.tfhe.params import Params
+
+# The fraction bits of the constants that take residues to the torus.
+TORUS_FRACTION = 20
 
 
 def weighted_sum(params: Params, wires: Words, weights: ArrayLike, offset: int) -> Words:
@@ -39,8 +42,13 @@ def digit_bias(word_bits: int, levels: int, base_log: int) -> int:
 
 
 def decompose(params: Params, words: Words, levels: int, base_log: int) -> Words:
-    """Digits in [-B/2, B/2) along a new first axis. Digit j is worth 1/B^(j + 1) of the modulus."""
+    """Digits in [-B/2, B/2) along a new first axis. Digit j is worth 1/B^(j + 1) of the modulus.
+
+    A short torus has many ties, and rounds them to even: a bias would add up along the key's set bits.
+    """
     biased = rescale(params, words) + digit_bias(params.word_bits, levels, base_log)
+    if params.torus:
+        biased += (words >> (params.word_bits - levels * base_log) & 1) - 1
     base = 1 << base_log
     places = [params.word_bits - (level + 1) * base_log for level in range(levels)]
     return np.stack([(biased >> place) % base - base // 2 for place in places])
@@ -75,12 +83,40 @@ def first_accumulator(params: Params, body: Words) -> Words:
     return accumulator
 
 
+def torus_constants(params: Params) -> tuple[tuple[int, ...], int]:
+    """Each prime's C = modulus / p with `TORUS_FRACTION` more bits, and the bias that rounds their sum.
+
+    The bias also takes off the mean error that the constants' own rounding gives uniform residues.
+    """
+    one = params.modulus << TORUS_FRACTION
+    constants = tuple((2 * one + prime) // (2 * prime) for prime in params.primes)
+    drift = sum((c * p - one) * (p - 1) / (2 * p) for c, p in zip(constants, params.primes, strict=True))
+    return constants, (1 << (TORUS_FRACTION - 1)) - round(drift)
+
+
+def to_torus(params: Params, parts: Iterable[Words]) -> Words:
+    """The sum of r / p modulo 1, for a residue r in [0, p) of each prime p."""
+    constants, bias = torus_constants(params)
+    total = bias + np.sum([part * constant for part, constant in zip(parts, constants, strict=True)], axis=0)
+    return (total >> TORUS_FRACTION) % params.modulus
+
+
 def external_product(params: Params, key_rows: Words, polynomials: Words) -> Words:
-    """`key_rows[c, j]` is what digit j of polynomial c multiplies: k + 1 polynomials, as coefficients."""
-    q = params.modulus
+    """`key_rows[c, j]` is what digit j of polynomial c multiplies: k + 1 polynomials.
+
+    By the Chinese remainder theorem, x / q is the sum of r / p modulo 1, where r is x divided by q/p modulo
+    p. A torus set's key is divided so already, and by the `residues.gain` that its products then have.
+    """
     digits = decompose(params, polynomials, params.levels, params.base_log).swapaxes(0, 1)
-    products = ntt.mul_mod(ntt.forward(digits, q)[:, :, None], ntt.forward(key_rows, q), q)
-    return ntt.inverse(products.sum(axis=(0, 1)) % q, q)
+
+    def product(values: Words, prime: int) -> Words:
+        terms = ntt.mul_mod(ntt.forward(digits, prime)[:, :, None], values, prime)
+        return ntt.inverse(terms.sum(axis=(0, 1)) % prime, prime)
+
+    if not params.torus:
+        return product(ntt.forward(key_rows, params.modulus), params.modulus)
+    parts = zip(residues.split(key_rows, params.primes), params.primes, strict=True)
+    return to_torus(params, (product(values, p) * residues.gain(params.degree, p) % p for values, p in parts))
 
 
 def blind_rotate(params: Params, rotation_key: Words, powers: Words) -> Words:

@@ -1,8 +1,9 @@
-"""Blind rotation on the CPU: exact modulo the prime, yet by floating-point FFT.
+"""Blind rotation on the CPU: exact, yet by floating-point FFT.
 
 Each key word is cut into limbs, short enough that a product by FFT is within a small fraction of a whole
-number. Rounding recovers it, and the limbs are joined modulo the prime. This takes about half the
-operations of an NTT in floats. All ciphertexts of a batch take each step together, so the key is read once.
+number. Rounding recovers it, and the limbs are joined modulo the key's modulus. This takes about half the
+operations of an NTT in floats. A torus set's primes are multiplied as one: the residues are taken afterwards.
+All ciphertexts of a batch take each step together, so the key is read once.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwgen.tfhe import cpu_model, fft, reference, simd
+from hwgen.tfhe import cpu_model, fft, reference, residues, simd
 from hwgen.tfhe.fft import Floats, inline, kernel
 from hwgen.tfhe.ntt import Words
 from hwgen.tfhe.params import Params
@@ -20,6 +21,21 @@ from hwgen.tfhe.simd import LANES, WIDTH, Vector, load, store
 GROUP = 4
 # Adding this leaves no bits for a fraction.
 _ROUNDER = 1.5 * 2.0**52
+
+
+class Fixed(NamedTuple):
+    """A number with `TORUS_FRACTION` fraction bits, in two floats so that its products stay exact."""
+
+    whole: float
+    fraction: float
+
+
+class Torus(NamedTuple):
+    """`reference.to_torus`, for residues that are centred on 0. Primes that the set lacks are 0."""
+
+    primes: tuple[float, ...]
+    constants: tuple[Fixed, ...]
+    bias: Fixed
 
 
 class Shape(NamedTuple):
@@ -33,8 +49,10 @@ class Shape(NamedTuple):
     rescale_shift: int
     digit_bias: int
     modulus: float
+    key_modulus: float
     limbs: int
     limb_bits: int
+    torus: Torus
 
 
 def shape_of(params: Params) -> Shape:
@@ -48,16 +66,37 @@ def shape_of(params: Params) -> Shape:
         params.rescale_shift,
         reference.digit_bias(params.word_bits, params.levels, params.base_log),
         float(params.modulus),
+        float(params.key_modulus),
         limbs,
-        math.ceil(params.word_bits / limbs),
+        math.ceil(params.key_bits / limbs),
+        _torus_of(params),
     )
 
 
-def transform_key(shape: Shape, rotation_key: Words) -> Floats:
+def _torus_of(params: Params) -> Torus:
+    one = 1 << reference.TORUS_FRACTION
+
+    def fixed(number: float) -> Fixed:
+        return Fixed(float(number // one), number % one / one)
+
+    constants, bias = reference.torus_constants(params)
+    bias += sum(constant * (prime // 2) for constant, prime in zip(constants, params.primes, strict=True))
+    whole, fraction = fixed(bias % (params.modulus * one))
+    lacking = (0,) * (3 - len(constants))
+    # Rounding to the nearest then rounds down, and meets no tie.
+    floor = Fixed(whole, fraction - 0.5 + 0.5 / one)
+    return Torus(tuple(map(float, params.primes + lacking)), tuple(map(fixed, constants + lacking)), floor)
+
+
+def transform_key(params: Params, rotation_key: Words) -> Floats:
     """The limbs' spectra, in the order that they are read: key bit, vector, output, limb, input."""
-    rows = np.ascontiguousarray(rotation_key).reshape(len(rotation_key), -1, shape.polynomials, shape.degree)
-    key = fft.aligned_zeros(rows.size * shape.limbs)
-    _transform_key(shape, rows, fft.twiddles(shape.degree), fft.aligned_zeros(shape.degree), key)
+    shape, primes = shape_of(params), params.primes
+    key, scratch = fft.aligned_zeros(rotation_key.size * shape.limbs), fft.aligned_zeros(shape.degree)
+    for words, spectra in zip(rotation_key, key.reshape(params.n, -1), strict=True):
+        rows = np.ascontiguousarray(words).reshape(-1, shape.polynomials, shape.degree)
+        if params.torus:
+            rows = residues.combine(map(residues.backward, residues.split(rows, primes), primes), primes)
+        _transform_rows(shape, rows, fft.twiddles(shape.degree), scratch, spectra)
     return key
 
 
@@ -77,25 +116,25 @@ def blind_rotate(shape: Shape, key: Floats, powers: Words, accumulators: Words) 
 
 
 @kernel(cache=True)
-def _transform_key(shape: Shape, rows: Words, table: Floats, scratch: Floats, key: Floats) -> None:
-    bits, inputs, outputs, degree = rows.shape
-    modulus, half, points = int(shape.modulus), 1 << (shape.limb_bits - 1), degree // 2
+def _transform_rows(shape: Shape, rows: Words, table: Floats, scratch: Floats, key: Floats) -> None:
+    inputs, outputs, degree = rows.shape
+    modulus, half, points = int(shape.key_modulus), 1 << (shape.limb_bits - 1), degree // 2
     stride = outputs * shape.limbs * inputs * WIDTH
     bias = 0
     for _ in range(shape.limbs - 1):
         bias = (bias << shape.limb_bits) + half
-    for bit, row, output, limb in np.ndindex(bits, inputs, outputs, shape.limbs):
+    for row, output, limb in np.ndindex(inputs, outputs, shape.limbs):
         place = (shape.limbs - 1 - limb) * shape.limb_bits
         # The top limb keeps its sign. The others are bit fields, balanced by the bias.
         mask, centre = (-1, 0) if limb == 0 else (2 * half - 1, half)
         for vector, part in np.ndindex(degree // WIDTH, 2):
             for lane in range(LANES):
-                word = rows[bit, row, output, part * points + vector * LANES + lane]
+                word = rows[row, output, part * points + vector * LANES + lane]
                 word += bias - modulus * (2 * word > modulus)
                 scratch[vector * WIDTH + part * LANES + lane] = ((word >> place & mask) - centre) * (
                     1 / points
                 )
-        to = bit * stride * (degree // WIDTH) + ((output * shape.limbs + limb) * inputs + row) * WIDTH
+        to = ((output * shape.limbs + limb) * inputs + row) * WIDTH
         fft.forward(scratch, 0, degree, table, key, to, stride)
 
 
@@ -121,17 +160,36 @@ def _decompose(shape: Shape, padded: Floats, first: int, power: int, digits: Flo
     """The digits of (X^power - 1) times one polynomial, a level after another."""
     degree, points = shape.degree, shape.degree >> 1
     centre, mask = _splat(2.0**52 + (1 << (shape.base_log - 1))), (1 << shape.base_log) - 1
+    cut = shape.word_bits - shape.levels * shape.base_log
     for vector in range(degree // WIDTH):
         at = LANES + vector * LANES
         low, high = at - power, at + points - power
         signs = simd.broadcast(-1.0 if low & degree else 1.0, -1.0 if high & degree else 1.0)
         rotated = simd.load_parts(padded, first + (low & (degree - 1)), first + (high & (degree - 1)))
         change = rotated * signs - simd.load_parts(padded, first + at, first + at + points)
-        residue = simd.add_if_negative(_reduce(change, shape.modulus), _splat(shape.modulus))
-        biased = simd.rescale(residue, shape.rescale_shift, shape.digit_bias)
+        if shape.torus.primes[0]:
+            # Floats round ties to even, and leave the digits in their lowest bits.
+            rounded = simd.fma(change, _splat(1 / (1 << cut)), _splat(_ROUNDER))
+            biased, lowest = rounded + _splat(float(shape.digit_bias >> cut)), 0
+        else:
+            residue = simd.add_if_negative(_reduce(change, shape.modulus), _splat(shape.modulus))
+            biased, lowest = simd.rescale(residue, shape.rescale_shift, shape.digit_bias), cut
         for level in range(shape.levels):
-            place = shape.word_bits - (level + 1) * shape.base_log
+            place = lowest + (shape.levels - 1 - level) * shape.base_log
             store(digits, level * degree + vector * WIDTH, simd.bit_field(biased, place, mask) - centre)
+
+
+@inline
+def _to_torus(shape: Shape, product: Vector) -> Vector:
+    """Half of q is half of each prime, modulo that prime, so taking it off centres every residue."""
+    torus, centred = shape.torus, product - _splat((shape.key_modulus - 1) / 2)
+    whole, fraction = _splat(torus.bias.whole), _splat(torus.bias.fraction)
+    for each in range(3):
+        if torus.primes[each]:
+            residue = _reduce(centred, torus.primes[each])
+            whole = simd.fma(residue, _splat(torus.constants[each].whole), whole)
+            fraction = simd.fma(residue, _splat(torus.constants[each].fraction), fraction)
+    return whole + _round(fraction)
 
 
 @inline
@@ -141,9 +199,10 @@ def _accumulate(shape: Shape, limbs: Floats, padded: Floats, first: int) -> None
     for vector in range(degree // WIDTH):
         total = _round(load(limbs, vector * WIDTH))
         for limb in range(1, shape.limbs):
-            total = _reduce(total * radix, shape.modulus) + _round(
-                load(limbs, limb * degree + vector * WIDTH)
-            )
+            lower = _round(load(limbs, limb * degree + vector * WIDTH))
+            total = _reduce(total * radix, shape.key_modulus) + lower
+        if shape.torus.primes[0]:
+            total = _to_torus(shape, total)
         at = first + LANES + vector * LANES
         total = _reduce(total + simd.load_parts(padded, at, at + points), shape.modulus)
         simd.store_parts(padded, at, at + points, total)

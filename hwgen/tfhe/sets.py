@@ -1,10 +1,10 @@
-"""The named parameter sets. `search` finds each of `SECURE` from its slots, norm and prime."""
+"""The named parameter sets. `search` finds each of `SECURE` and `TORUS` from its slots, norm and moduli."""
 
 import math
 from dataclasses import replace
 
 from hwgen.errors import UsageError
-from hwgen.tfhe.params import PRIME_36, PRIME_50, SLOTS, Params
+from hwgen.tfhe.params import PRIME_36, PRIME_50, PRIME_PAIR, PRIME_TRIPLE, SLOTS, Params
 
 DEFAULT_SLOTS = 4
 
@@ -17,6 +17,14 @@ SECURE = (
     Params("slots8-narrow", 8, 147.0, 835, 2, 1024, PRIME_36, 2, 11, 24, 8, 2, -18.12, -34.0),
     Params("slots16", 16, 300.0, 882, 1, 2048, PRIME_50, 1, 23, 24, 8, 2, -19.29, -48.0),
     Params("slots16-quiet", 16, 4096.0, 863, 1, 2048, PRIME_50, 2, 16, 24, 5, 3, -18.82, -48.0),
+)
+_PAIR, _TRIPLE = ("hwgen", PRIME_PAIR), ("hwgen", PRIME_TRIPLE)
+# The same columns, with the torus in place of the prime.
+TORUS = (
+    Params("torus4", 4, 256.0, 735, 3, 512, 2**27, 2, 11, 18, 7, 2, -15.63, -33.89, *_PAIR),
+    Params("torus8", 8, 1024.0, 806, 2, 1024, 2**27, 1, 24, 20, 7, 2, -17.4, -48.31, *_TRIPLE),
+    Params("torus16", 16, 300.0, 864, 1, 2048, 2**27, 1, 23, 21, 8, 2, -18.84, -48.31, *_TRIPLE),
+    Params("torus16-quiet", 16, 4096.0, 830, 1, 2048, 2**32, 2, 15, 20, 8, 2, -18.0, -48.31, *_TRIPLE),
 )
 
 
@@ -38,18 +46,19 @@ TFHE_RS = (
     _tfhe_rs("tfhe-rs-toy", "tfhe-rs-short", 64.0, 8, 1, 64, 5, 2.0**-22),
     _tfhe_rs("tfhe-rs-toy-ks-pbs", "tfhe-rs-long", 64.0, 8, 1, 64, 5, 2.0**-22),
 )
-NAMES = (*(params.name for params in SECURE), "toy", *(params.name for params in TFHE_RS))
+TOYS = ("toy", "toy-2p", "toy-3p")
+NAMES = (*(params.name for params in SECURE + TORUS), *TOYS, *(params.name for params in TFHE_RS))
 
 
 def named(name: str | None = None, slots: int | None = None) -> Params:
-    """The set of this name, or else the default for these slots. `toy` is insecure, and has any slots."""
+    """The set of this name, or else the default for these slots. Toys are insecure, and have any slots."""
     if slots is not None and slots not in SLOTS:
         raise UsageError(f"a gate has 2, 4, 8 or 16 slots, not {slots}")
     if name is None:
         return next(params for params in SECURE if params.slots == (slots or DEFAULT_SLOTS))
-    if name == "toy":
-        return _toy(named(None, slots))
-    params = next((params for params in SECURE + TFHE_RS if params.name == name), None)
+    if name in TOYS:
+        return _toy(name, named(None, slots))
+    params = next((params for params in SECURE + TORUS + TFHE_RS if params.name == name), None)
     if params is None:
         raise UsageError(f"no parameters are named {name!r}", hint=f"choose from {', '.join(NAMES)}")
     if params.from_tfhe_rs and slots == 2:
@@ -60,7 +69,11 @@ def named(name: str | None = None, slots: int | None = None) -> Params:
     return params
 
 
-def _toy(secure: Params) -> Params:
+def _toy(name: str, secure: Params) -> Params:
     """The modulus switch is off by at most n/4 = 2 coefficients, and half a slot is 4 or more."""
-    degree = max(64, 8 * secure.slots)
-    return Params("toy", secure.slots, secure.max_norm, 8, 1, degree, PRIME_36, 2, 11, 24, 4, 4, -22.0, -34.0)
+    ring = (name, secure.slots, secure.max_norm, 8, 1, max(64, 8 * secure.slots))
+    if name == "toy-2p":
+        return Params(*ring, 2**27, 2, 11, 18, 7, 2, -16.0, -33.89, *_PAIR)
+    if name == "toy-3p":
+        return Params(*ring, 2**27, 1, 23, 21, 8, 2, -19.0, -48.31, *_TRIPLE)
+    return Params(*ring, PRIME_36, 2, 11, 24, 4, 4, -22.0, -34.0)

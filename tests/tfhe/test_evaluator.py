@@ -7,14 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hwgen.tfhe import NAMES, EvalKey, Stream, decrypt, encrypt, keygen, named, reference
+from hwgen.tfhe import NAMES, EvalKey, Stream, decrypt, encrypt, keygen, named, reference, residues
 from hwgen.tfhe.evaluator import MAX_BATCH, Evaluator
 
 
 def random_key(params, rng):
-    rotation = rng.integers(0, params.modulus, params.rotation_key_shape)
-    q = params.modulus
-    rotation[0, 0, 0, 0, :5] = [0, 1, q // 2, q // 2 + 1, q - 1]
+    parts = [rng.integers(0, q, params.rotation_key_shape) for q in params.key_primes]
+    for part, q in zip(parts, params.key_primes, strict=True):
+        part[0, 0, 0, 0, :5] = [0, 1, q // 2, q // 2 + 1, q - 1]
+    rotation = residues.join(parts, params.key_primes)
     return EvalKey(
         params, b"", rotation, rng.integers(0, 1 << params.ks_bits, params.switch_key_shape, np.uint32)
     )
@@ -82,7 +83,7 @@ def test_empty_and_misshapen_batches():
         evaluator.rotate(np.zeros((1, 65), np.int64))
 
 
-@pytest.mark.parametrize("name", ["slots4", pytest.param("slots8", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["slots4", pytest.param("torus8", marks=pytest.mark.slow)])
 def test_a_whole_secure_gate(name):
     params, entropy = named(name), Stream(bytes(32))
     secret, seeded = keygen(params, entropy)

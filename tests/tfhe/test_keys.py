@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hwgen.errors import HwgenError
-from hwgen.tfhe import Stream, decrypt, encrypt, keygen, named, ntt, phase, trivial
+from hwgen.tfhe import Stream, decrypt, encrypt, keygen, named, ntt, phase, residues, trivial
 
 TOY = named("toy")
 
@@ -43,26 +43,31 @@ def test_a_secret_key_does_not_print_its_bits():
     assert "array" not in repr(keygen(TOY)[0])
 
 
-@pytest.mark.parametrize("name", ["slots4", "slots16"])
+@pytest.mark.parametrize("name", ["slots4", "slots16", "torus4", "torus16"])
 def test_keys_carry_all_the_noise_that_their_security_needs(name):
     params = replace(named(name), n=6)
-    q = params.modulus
     secret, seeded = keygen(params, Stream(bytes(32)))
-    key = seeded.expand()
+    key, deviation = seeded.expand(), params.key_modulus * 2**params.long_log2_std
 
-    rows = key.rotation[secret.short == 0]
-    products = ntt.mul_mod(
-        ntt.forward(rows[..., :-1, :], q), ntt.forward(secret.long.reshape(params.k, -1), q), q
-    )
-    errors = centred(rows[..., -1, :] - ntt.inverse(products.sum(axis=-2) % q, q), q)
-    assert errors.std() == pytest.approx(q * 2**params.long_log2_std, rel=0.03)
+    found = []
+    parts = residues.split(key.rotation[secret.short == 0], params.key_primes)
+    for rows, q in zip(parts, params.key_primes, strict=True):
+        values = (
+            rows * (residues.gain(params.degree, q) * params.key_modulus // q % q)
+            if params.torus
+            else ntt.forward(rows, q)
+        )
+        products = ntt.mul_mod(values[..., :-1, :], ntt.forward(secret.long.reshape(params.k, -1), q), q)
+        found.append(centred(ntt.inverse((values[..., -1, :] - products.sum(axis=-2)) % q, q), q))
+    assert all((errors == found[0]).all() for errors in found)
+    assert found[0].std() == pytest.approx(deviation, rel=0.03)
 
     rows = key.switch[secret.long == 0].astype(np.int64)
     errors = centred(rows[..., -1] - rows[..., :-1] @ secret.short, 1 << params.ks_bits)
     assert errors.std() == pytest.approx(2 ** (params.ks_bits + params.short_log2_std), rel=0.04)
 
 
-@pytest.mark.parametrize("name", ["toy", "tfhe-rs-toy"])
+@pytest.mark.parametrize("name", ["toy", "toy-2p", "tfhe-rs-toy"])
 def test_encryption_round_trip_and_noise(name):
     params = named(name)
     entropy = Stream(bytes(32))
@@ -72,7 +77,7 @@ def test_encryption_round_trip_and_noise(name):
     assert (decrypt(secret, ciphertexts) == bits).all()
     assert (decrypt(secret, trivial(params, bits)) == bits).all()
     errors = (phase(secret, ciphertexts) - bits / 8 + 0.5) % 1 - 0.5
-    log2_std = params.short_log2_std if params.short_key_ports else params.long_log2_std
+    log2_std = {"toy": -34, "toy-2p": -25, "tfhe-rs-toy": -22}[name]
     assert errors.std() == pytest.approx(2**log2_std, rel=0.05)
 
 

@@ -5,15 +5,16 @@ import pytest
 import sympy
 
 from hwgen.errors import HwgenError, UsageError
-from hwgen.tfhe import NAMES, SECURE, SLOTS, Params, named, noise
+from hwgen.tfhe import NAMES, SECURE, SLOTS, TORUS, Params, named, noise
 from hwgen.tfhe.params import PRIME_36
 from hwgen.tfhe.search import search
 
 
-@pytest.mark.parametrize("params", SECURE, ids=lambda params: params.name)
+@pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
 def test_the_search_finds_each_named_set(params):
-    assert replace(search(params.slots, params.max_norm, params.modulus), name=params.name) == params
-    assert sympy.isprime(params.modulus)
+    found = search(params.slots, params.max_norm, params.modulus, primes=params.primes)
+    assert replace(found, name=params.name) == params
+    assert all(map(sympy.isprime, params.key_primes))
     assert params.security_bits >= 128
     assert noise.log2_failure(params, params.max_norm) <= -128
 
@@ -81,3 +82,24 @@ def test_json_round_trip(name):
 def test_bad_json(change):
     with pytest.raises(HwgenError):
         Params.from_json(named().to_json() | change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"primes": [249857]},
+        {"primes": [249857, 249857]},
+        {"primes": [249857, "254977"]},
+        {"primes": [249857, 1025]},
+        {"primes": [249857, 786433]},
+        {"primes": [249857, 254977, 202753]},
+        {"degree": 1024},
+        {"modulus": 2**27 + 1},
+        {"modulus": 2**41},
+        {"ks_bits": 22},
+        {"ports": "tfhe-rs-long"},
+    ],
+)
+def test_bad_torus(change):
+    with pytest.raises(HwgenError, match="bad parameters"):
+        Params.from_json(named("torus4").to_json() | change)

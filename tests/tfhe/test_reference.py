@@ -3,12 +3,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from hwgen.tfhe import SECURE, SLOTS, Stream, decrypt, encrypt, keygen, named, phase, reference
+from hwgen.tfhe import SECURE, SLOTS, TORUS, TOYS, Stream, decrypt, encrypt, keygen, named, phase, reference
 
 
 @pytest.mark.parametrize("slots", SLOTS)
-def test_taps_are_a_thermometer_of_every_sum(slots):
-    params = named("toy", slots)
+@pytest.mark.parametrize("toy", TOYS)
+def test_taps_are_a_thermometer_of_every_sum(toy, slots):
+    params = named(toy, slots)
     entropy = Stream(bytes(32))
     secret, seeded = keygen(params, entropy)
     key = seeded.expand()
@@ -24,7 +25,7 @@ def test_taps_are_a_thermometer_of_every_sum(slots):
         ] == expected
 
 
-@pytest.mark.parametrize("params", SECURE, ids=lambda params: params.name)
+@pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
 def test_digits_are_balanced_and_round_to_the_nearest(params):
     q = params.modulus
     words = np.append(np.random.default_rng(0).integers(0, q, 500), [0, 1, q // 2, q // 2 + 1, q - 1])
@@ -35,6 +36,23 @@ def test_digits_are_balanced_and_round_to_the_nearest(params):
         for word, column in zip(words.tolist(), digits.T.tolist(), strict=True):
             error = sum(Fraction(d, base ** (j + 1)) for j, d in enumerate(column)) - Fraction(word, q)
             assert abs(error - round(error)) <= 0.502 / base**levels
+
+
+def test_a_torus_rounds_ties_to_even():
+    params = named("torus4")
+    ties = (2 * np.arange(-4, 4) + 1 << 4) % params.modulus
+    assert reference.decompose(params, ties, 2, 11).tolist() == [[0] * 8, [-4, -2, -2, 0, 0, 2, 2, 4]]
+
+
+@pytest.mark.parametrize("params", TORUS, ids=lambda params: params.name)
+def test_residues_return_to_the_nearest_of_the_torus_without_bias(params):
+    q = params.key_modulus
+    numbers = np.random.default_rng(0).integers(0, q, 20_000).tolist()
+    parts = [np.array([x * pow(q // p, -1, p) % p for x in numbers]) for p in params.primes]
+    words = reference.to_torus(params, parts).tolist()
+    errors = np.array([(word * q - x * params.modulus) / q for word, x in zip(words, numbers, strict=True)])
+    assert np.abs(errors).max() < 0.65
+    assert abs(errors.mean()) < 0.006
 
 
 def test_short_sums_add_plaintexts():
