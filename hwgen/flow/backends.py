@@ -85,8 +85,6 @@ def on_rtl(
         )
         multipliers = mapped.size.multipliers(mapped.params)
         step.result = f"{run.counters.cycles:,} cycles on {multipliers} multipliers (simulated)"
-    if waves:
-        progress.note(f"waveforms are in {waves}")
     expected = on_cpu(mapped.netlist, key, inputs, len(inputs), progress)
     if len(wrong := np.argwhere(run.outputs != expected)):
         vector, bit, word = wrong[0]

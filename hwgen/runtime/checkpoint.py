@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hwgen.atomic import clear_leftovers
 from hwgen.ir import container
 from hwgen.ir.container import Format
 from hwgen.tfhe.ntt import Words
@@ -52,6 +53,11 @@ class Checkpoint:
             unread = dict(zip(names, arrays["unread"].tolist(), strict=True))
             plan = header["width"], header["overlap"]
             return State(*plan, header["settled"], set(header["ahead"]), header["entered"], live, unread)
+
+    def discard(self) -> None:
+        clear_leftovers(self.path)
+        if CHECKPOINT.names(self.path):
+            self.path.unlink()
 
     def save_if_due(self, state: State) -> None:
         began = time.monotonic()

@@ -119,20 +119,10 @@ def _write(
     arrays: dict[str, NDArray[Any]],
     mode: int = 0o666,
 ) -> None:
-    if form != SECRET_KEY:
-        protect_keys(path, form)
     params = owner.params
     common = {"params": params.to_json(), "insecure": params.insecure, "key": owner.identity.hex()}
     unsigned = {name: array.view(f"u{array.itemsize}") for name, array in arrays.items()}
     container.write(path, form, common | header, unsigned, mode)
-
-
-def protect_keys(output: Path, form: Format = CIPHERTEXTS) -> None:
-    """A slip in `-o` must not cost a key."""
-    if (kind := container.kind_of(output)) in {SECRET_KEY.kind, EVAL_KEY.kind} - {form.kind}:
-        raise HwgenError(
-            f"this {kind} file would be overwritten", Location(str(output)), "name another output"
-        )
 
 
 def _identity(path: Path, contents: Contents, params: Params) -> bytes:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hwgen import tfhe
+from hwgen.atomic import clear_leftovers, staged_folder
 from hwgen.errors import HwgenError, Location
 from hwgen.flow.folder.build import CLIENT_FOLDER, PROGRAM_FILE, Interface
 from hwgen.flow.options import StrPath
@@ -26,15 +27,15 @@ def keygen(folder: StrPath, keys: StrPath, *, force: bool = False, progress: Pro
     if any((place / PROGRAM_FILE).exists() for place in (whole, *whole.parents)):
         hint = f"a build folder goes to the server, and the client needs only a copy of its {CLIENT_FOLDER}/"
         raise HwgenError("the secret key cannot go inside a build folder", Location(str(keys)), hint)
+    clear_leftovers(whole)
     if (keys / SECRET_KEY_FILE).exists() and not force:
         hint = "--force replaces it, and what it has encrypted is then lost"
         raise HwgenError("there is already a secret key here", Location(str(keys / SECRET_KEY_FILE)), hint)
     progress.expect(1)
-    with progress.step("keys") as step:
+    with progress.step("keys") as step, staged_folder(keys, SECRET_KEY_FILE, listed=False) as stage:
         secret, public = tfhe.keygen(params)
-        # The secret key goes last: a run cut short then leaves nothing that a second run refuses to replace.
-        files.write_eval_key(keys / EVAL_KEY_FILE, public)
-        files.write_secret_key(keys / SECRET_KEY_FILE, secret)
+        files.write_eval_key(stage / EVAL_KEY_FILE, public)
+        files.write_secret_key(stage / SECRET_KEY_FILE, secret)
         step.result = (
             f"{params.name}, {params.security_bits} bits of security, key {secret.identity.hex()[:8]}"
         )
@@ -51,6 +52,7 @@ def encrypt(
     progress: Progress = SILENT,
 ) -> None:
     """`inputs` has the secret arguments only, or all of them; plain ones are left for `evaluate`."""
+    files.CIPHERTEXTS.require_writable(Path(output), [key, inputs])
     interface = Interface.open(Path(folder))
     secret, wanted = files.read_secret_key(Path(key), interface.params), interface.arguments(secret=True)
     vectors = vectors_from(inputs, wanted, limit, whole=interface.signature)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from hwgen.atomic import staged_file
+from hwgen.atomic import require_apart, staged_file
 from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.flow.folder.build import Interface
 from hwgen.flow.options import StrPath
@@ -39,8 +39,7 @@ def import_tfhe_rs(
             Location(str(folder)),
             f"compile with --params and one of {', '.join(known.name for known in TFHE_RS)}",
         )
-    if output.exists() and any(output.samefile(read) for read in (source, key) if read):
-        raise HwgenError("the output would replace a file that it is made from", Location(str(output)))
+    require_apart(output, [source, key])
     if key is None:
         files.write_eval_key(output, tfhe_rs.read_server_key(source, params))
         return
@@ -65,6 +64,5 @@ def _import_inputs(interface: Interface, identity: bytes, source: Path, output: 
 
 def _export_results(interface: Interface, identity: bytes, source: Path, output: Path) -> None:
     results = read_results(source, interface, identity)
-    files.protect_keys(output)
     with staged_file(output) as file:
         tfhe_rs.write_ciphertexts(file, interface.params, list(results))

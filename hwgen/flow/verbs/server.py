@@ -48,7 +48,7 @@ def evaluate(
     _require_agreement(backend, threads, scheduler, link, ethernet)
     build, output = Build.open(Path(folder)), Path(output)
     paths = [Path(ciphertexts)] if isinstance(ciphertexts, str | PathLike) else list(map(Path, ciphertexts))
-    files.protect_keys(output)
+    files.CIPHERTEXTS.require_writable(output, [key, plain, *paths])
     public = files.read_eval_key(Path(key), build.params)
     sealed = [files.read_ciphertexts(path, build.params, public.identity) for path in paths]
     vectors = _count_vectors(build, sealed, paths)
@@ -79,7 +79,7 @@ def evaluate(
     layout = dataclasses.replace(build.signature, inputs=(), assertions=assertions)
     words = np.concatenate([words, *carried], axis=1) if carried else words
     files.write_ciphertexts(output, Ciphertexts(build.params, public.identity, layout, words, norm))
-    checkpoint.path.unlink(missing_ok=True)
+    checkpoint.discard()
     warn_if_insecure(build.params, progress)
 
 
