@@ -7,8 +7,8 @@ from typing import Any
 from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.arch.poly.core import Kind, NttSize, size_ntt
 from hwgen.errors import HwgenError, UsageError
-from hwgen.export.designs import ntt_package
 from hwgen.export.package import Target, check_target, staged_export, write_package
+from hwgen.export.rings import ntt_package
 from hwgen.flow.folder.build import REPORT_FILE
 from hwgen.flow.options import StrPath
 from hwgen.ir import container

@@ -12,6 +12,7 @@ from hwgen.arch.poly.core import MAX_BUTTERFLIES, NttSize, size_ntt
 from hwgen.boards import Board
 from hwgen.errors import HwgenError
 from hwgen.export.verilog import to_verilog
+from hwgen.flow.poly.board import run_polynomials
 from hwgen.flow.poly.folder import PolyBuild
 from hwgen.ir.poly import PolyOp, PolyProgram, input_rows, output_values
 from hwgen.progress import SILENT, Progress
@@ -67,12 +68,15 @@ def run_poly(
     *,
     backend: str,
     waves: Path | None = None,
+    link: str | None = None,
     progress: Progress = SILENT,
 ) -> list[tuple[list[NDArray[Any]], int | None]]:
     """Each vector's results and, on `rtl`, its simulated cycles."""
     build = PolyBuild.open(folder)
     program = build.program
     vectors = [input_rows(program, values) for values in inputs]
+    if link:
+        return [(values, None) for values in run_polynomials(folder, inputs, link)]
     if backend != "rtl":
         return [(output_values(program, evaluate(program, rows)), None) for rows in vectors]
     schedule = build.require_schedule()

@@ -1,19 +1,16 @@
 """`hwgen selftest`: each part of a loaded board in turn, so that the first to fail is named."""
 
 import random
-from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
 from hwgen import tfhe
-from hwgen.arch.poly.core import NttSize
 from hwgen.errors import HwgenError, Location, MismatchError
 from hwgen.flow.backends import on_cpu
-from hwgen.flow.board import accelerator_rows, engine_driver
+from hwgen.flow.board import engine_driver
+from hwgen.flow.poly.board import check_streams
 from hwgen.ir.netlist import Netlist, Sums
-from hwgen.ir.poly import InputRow, PolyNode, PolyOp, PolyProgram
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Source
 from hwgen.progress import SILENT, Progress
@@ -28,12 +25,8 @@ from hwgen.runtime.link.bridges import (
 )
 from hwgen.runtime.link.engine import BoardTransport
 from hwgen.runtime.link.identity import identify
-from hwgen.runtime.link.streams import BoardStreams
-from hwgen.runtime.poly.evaluate import evaluate
-from hwgen.runtime.poly.frames import check_frames
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
-from hwgen.schedule.poly.instructions import schedule_poly
 from hwgen.tfhe import Params
 
 _BLOCK_BYTES = 2048
@@ -64,7 +57,7 @@ def check_board(link: SerialLink, ethernet: EthernetLink | None, progress: Progr
     if ethernet:
         raise HwgenError("an NTT accelerator has no Ethernet", hint="leave the address out")
     with progress.step("accelerator") as step:
-        (_check_core if description["kind"] == "ntt" else _check_accelerator)(link, description)
+        check_streams(link, description)
         step.result = "its results equal NumPy's"
 
 
@@ -135,33 +128,3 @@ def _one_gate(params: Params) -> Netlist:
         sources=(Source("nor", _HERE),),
         short_key_ports=params.short_key_ports,
     )
-
-
-def _check_core(link: SerialLink, description: Mapping[str, Any]) -> None:
-    streams = BoardStreams(link, description)
-    frames, expected = check_frames(NttSize.from_json(description["core"]))
-    beats = [streams.beat("s_axis", *beat) for beat in frames]
-    if streams.exchange({"s_axis": beats}, len(expected)) != expected:
-        raise MismatchError("the core's transforms differ from NumPy's")
-
-
-def _check_accelerator(link: SerialLink, description: Mapping[str, Any]) -> None:
-    """A transform needs none of the polynomial memory, so every accelerator can run it."""
-    core = NttSize.from_json(description["core"])
-    port = Port("p", Element("residue", core.field.width, modulus=core.modulus), (core.degree,))
-    nodes = (PolyNode(PolyOp.INPUT, (), 0), PolyNode(PolyOp.NTT, (0,), None))
-    program = PolyProgram(
-        Signature("ntt", (port,), (port,)),
-        core.degree,
-        core.modulus,
-        core.root,
-        _HERE,
-        (InputRow(tuple(range(core.degree)), False),),
-        nodes,
-        (1,),
-        np.arange(core.degree),
-    )
-    rows = np.random.default_rng(0).integers(core.modulus, size=(1, core.degree), dtype=np.uint64)
-    (found,) = accelerator_rows(link, program, schedule_poly(program, core), [rows])
-    if not np.array_equal(found, evaluate(program, rows)):
-        raise MismatchError("the accelerator's transform differs from NumPy's")
