@@ -22,6 +22,7 @@ _ETHERNET_REGISTERS = {
     Control.IP_ADDRESS: 32,
     Control.WINDOW_START: 30,
     Control.WINDOW_BYTES: MAX_WINDOW_BYTES.bit_length(),
+    Control.ETHERNET_RESET: 1,
 }
 
 
@@ -94,11 +95,11 @@ class EngineTop(Elaboratable):
         m.submodules.dram = dram.build(oscillator, power_on, dram_control, [memory.dram, dram_port])
         m.submodules.uart = links.uart_bridge(platform, board, switch.links[0], "host", board.dram.clock_mhz)
         if board.ethernet:
-            address, start, length = (control.values[register] for register in _ETHERNET_REGISTERS)
+            address, start, length, restart = (control.values[register] for register in _ETHERNET_REGISTERS)
             m.submodules.window = window = Window(start, length, "slow", "host")
             wiring.connect(m, window.o, switch.links[1])
             m.submodules.ethernet = links.ethernet_bridge(
-                platform, board.ethernet, window.i, address, "slow", SLOW_MHZ, hurry
+                platform, board.ethernet, window.i, address, restart, "slow", SLOW_MHZ, hurry
             )
 
         locked, held = Signal(), Signal(init=1, reset_less=True)

@@ -97,8 +97,8 @@ class Switch(wiring.Component):
 class Window(wiring.Component):
     """Lets a link on another clock reach `length` bytes of the memory from `start`, and nothing else.
 
-    Etherbone checks neither who sent a frame nor whether it is damaged, so the host opens the window only
-    on the chunk that it is moving, and checksums that over the UART afterwards.
+    Etherbone does not check who sent a frame, so the host opens the window only on the chunk that it is
+    moving, and checksums that over the UART afterwards.
     """
 
     i: Any

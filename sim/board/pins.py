@@ -141,9 +141,13 @@ class RgmiiSocket:
 
     async def _send_frame(self, target: bytes, kind: int, payload: bytes) -> None:
         frame = (target + self._MAC + kind.to_bytes(2, "big") + payload).ljust(60, b"\0")
+        await self.put(frame + zlib.crc32(frame).to_bytes(4, "little"))
+
+    async def put(self, frame: bytes) -> None:
+        """Any bytes, after a preamble and before the shortest gap."""
         clock, control, data = (self._pins[f"rx_{name}"] for name in ("clk", "ctrl", "data"))
         async with self._wire:
-            for byte in _PREAMBLE + frame + zlib.crc32(frame).to_bytes(4, "little"):
+            for byte in _PREAMBLE + frame:
                 await FallingEdge(clock)
                 control.value, data.value = 1, byte & 0xF
                 await RisingEdge(clock)

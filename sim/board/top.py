@@ -1,4 +1,4 @@
-"""A whole board top under cocotb, seen from its pins. Benches begin with `board_pins.power_up`."""
+"""A whole board top under cocotb, seen from its pins. Benches begin with `pins.power_up`."""
 
 import tempfile
 from collections.abc import Mapping

@@ -52,6 +52,9 @@ def over_ethernet(transport, ethernet):
         assert ethernet.read(0, 12) == data[:8] + bytes(4)
         assert ethernet.read(Region.MEMORY, 4) == bytes(4)
     assert ethernet.read(0, 4) == bytes(4)
+    transport.reset_ethernet()
+    with transport._bulk(0x3F_0000, 8):
+        assert ethernet.read(0, 8) == data[:8]
 
 
 async def engine_memory(dut, transport):

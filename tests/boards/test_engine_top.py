@@ -19,6 +19,12 @@ def test_links_dram_and_bridges():
 
 
 @pytest.mark.slow
+def test_a_transfer_ends_rightly_on_a_busy_wire():
+    board = quickened(boards.find("ecpix5"))
+    assert simulate_board(probed_top(board, 64), board, "tests.boards.bench_busy_wire", optimise=True) == 1
+
+
+@pytest.mark.slow
 def test_second_board_with_a_wide_bus_and_no_ethernet():
     assert run(replace(quickened(boards.find("versa-ecp5-5g")), ethernet=None), 128) == 1
 

@@ -97,6 +97,15 @@ def test_ethernet_survives_lost_packets(board, transport):
     assert transport.link.get(Control.WINDOW_BYTES) == 0
 
 
+def test_a_hung_ethernet_stack_is_reset_over_the_uart(board, transport, monkeypatch):
+    monkeypatch.setattr(link_module, "UDP_ATTEMPTS", 2)
+    with open_ethernet(LOOPBACK, board.udp_port) as ethernet:
+        transport.use_ethernet(ethernet)
+        board.lose = lambda: Control.ETHERNET_RESET not in board.registers
+        transport.write_memory(64, b"late" * 8)
+    assert board.memory[64:96] == b"late" * 8 and board.registers[Control.ETHERNET_RESET] == 0
+
+
 def test_dead_ethernet_is_an_error(board, transport, monkeypatch):
     monkeypatch.setattr(link_module, "UDP_ATTEMPTS", 2)
     board.lose = lambda: True

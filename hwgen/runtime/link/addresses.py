@@ -44,6 +44,8 @@ class Control(IntEnum):
     # All that Ethernet reaches, at its addresses from 0: so many bytes of the memory, from the start.
     WINDOW_START = Region.CONTROL + 16
     WINDOW_BYTES = Region.CONTROL + 20
+    # Holds the Ethernet stack in reset, but not its PHY.
+    ETHERNET_RESET = Region.CONTROL + 24
 
 
 class Checksum(IntEnum):

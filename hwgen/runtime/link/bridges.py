@@ -1,6 +1,8 @@
 """The host's end of a board's links: LiteX's UART bridge, and Etherbone over UDP.
 
-Both carry 32-bit words. Here they are little-endian bytes, as they lie in the board's memory.
+Both carry 32-bit words. Here they are little-endian bytes, as they lie in the board's memory. LiteX's own
+clients do not serve: its `CommUART` waits for ever on a silent board and writes eight words a command, and
+its `CommUDP` must own the board's port number on the host, and never sends a lost write again.
 """
 
 import socket

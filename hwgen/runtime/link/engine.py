@@ -3,8 +3,9 @@
 import struct
 import time
 import zlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from hwgen.errors import HwgenError
 from hwgen.progress import SILENT, Progress
@@ -18,6 +19,7 @@ _ATTEMPTS = 3
 # A chunk takes the board about 10 ms.
 _CHECKSUM_POLLS = 2000
 _POLL_SECONDS = 0.002
+_T = TypeVar("_T")
 
 
 class BoardTransport:
@@ -55,9 +57,24 @@ class BoardTransport:
             raise HwgenError(f"{self.description['board']} has no Ethernet", hint="leave the address out")
         self.link.set(Control.IP_ADDRESS, int(ethernet.address))
         self._ethernet = ethernet
-        with self._bulk(0, 16) as (bulk, start):
-            if bulk.read(start, 16) != self.link.read(Region.MEMORY, 16):
-                raise LinkError(f"what answers at {ethernet.address} is not the board on {self.link.name}")
+        if self._move(0, 16, lambda bulk, start: bulk.read(start, 16)) != self.link.read(Region.MEMORY, 16):
+            raise LinkError(f"what answers at {ethernet.address} is not the board on {self.link.name}")
+
+    def _move(self, address: int, length: int, transfer: Callable[[Link, int], _T]) -> _T:
+        """An Ethernet stack that has gone silent is reset over the UART, and tried once more."""
+        with self._bulk(address, length) as (bulk, start):
+            try:
+                return transfer(bulk, start)
+            except LinkError:
+                if bulk is self.link:
+                    raise
+            self.reset_ethernet()
+            return transfer(bulk, start)
+
+    def reset_ethernet(self) -> None:
+        for held in (1, 0):
+            self.link.set(Control.ETHERNET_RESET, held)
+            self.link.get(Control.ETHERNET_RESET)
 
     @contextmanager
     def _bulk(self, address: int, length: int) -> Generator[tuple[Link, int]]:
@@ -112,15 +129,13 @@ class BoardTransport:
             if self._holds(address, chunk):
                 return
             if attempt < _ATTEMPTS:
-                with self._bulk(address, len(chunk)) as (bulk, start):
-                    bulk.write(start, chunk)
+                self._move(address, len(chunk), lambda bulk, start: bulk.write(start, chunk))
                 self.bytes_sent += len(chunk)
         raise _damaged("written to", address)
 
     def _read_chunk(self, address: int, length: int) -> bytes:
         for _ in range(_ATTEMPTS):
-            with self._bulk(address, length) as (bulk, start):
-                chunk = bulk.read(start, length)
+            chunk = self._move(address, length, lambda bulk, start: bulk.read(start, length))
             if self._holds(address, chunk):
                 return chunk
         raise _damaged("read from", address)
