@@ -1,8 +1,8 @@
 """The public API: the command line's verbs, with NumPy in and out. Other modules are internal."""
 
 from hwgen.errors import HwgenError, MismatchError, MissingToolError, UsageError
-from hwgen.flow.board import run_polynomials
 from hwgen.flow.options import Options
+from hwgen.flow.poly.board import run_polynomials
 from hwgen.flow.poly.core import generate_ntt as ntt
 from hwgen.flow.reading import lower
 from hwgen.flow.results import Result
