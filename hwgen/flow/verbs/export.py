@@ -7,6 +7,7 @@ from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.export import designs
 from hwgen.export.engine import engine_package
 from hwgen.export.package import Package, Target, check_target, staged_export, write_package
+from hwgen.export.rings import accelerator_package
 from hwgen.flow.folder.build import PROGRAM_FILE, Build, is_polynomial
 from hwgen.flow.poly.folder import PolyBuild
 from hwgen.ir.signature import Signature
@@ -55,7 +56,7 @@ def export(
 def _package(folder: Path, what: What, target: Target, stages: int, inputs: Path | str | None) -> Package:
     if what == "engine" and (folder / PROGRAM_FILE).exists() and is_polynomial(folder):
         accelerator = PolyBuild.open(folder)
-        return designs.accelerator_package(accelerator.program, accelerator.require_schedule(), target)
+        return accelerator_package(accelerator.program, accelerator.require_schedule(), target)
     build = Build.open(folder)
     if what == "engine":
         return engine_package(build.params, build.size, target)
