@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hwgen.errors import Location
 from hwgen.ir.container import Contents
 from hwgen.ir.netlist import Netlist, Sums
-from hwgen.ir.signature import Assertion, Element, Port, Signature
+from hwgen.ir.stored_signature import signature_from, signature_json
 from hwgen.ir.words import Node, Op, Source, WordGraph
 from hwgen.records import Json
 
@@ -17,24 +17,6 @@ Stored = tuple[Json, dict[str, NDArray[Any]]]
 
 _SUMS = ("start", "wire", "weight", "offset")
 _GATE_ARRAYS = ("first_wire", "taps", "tap_offset", "gate_source")
-
-
-def signature_json(signature: Signature) -> Json:
-    return {
-        "entry": signature.entry,
-        "inputs": [_port_json(port) for port in signature.inputs],
-        "outputs": [_port_json(port) for port in signature.outputs],
-        "assertions": [_placed_json(*assertion) for assertion in signature.assertions],
-    }
-
-
-def signature_from(fields: Json) -> Signature:
-    inputs, outputs = (
-        tuple(Port(p["name"], Element(**p["element"]), tuple(p["shape"]), p["secret"]) for p in fields[side])
-        for side in ("inputs", "outputs")
-    )
-    assertions = tuple(Assertion(text, Location(*place)) for text, *place in fields["assertions"])
-    return Signature(fields["entry"], inputs, outputs, assertions)
 
 
 def store_netlist(netlist: Netlist) -> Stored:
@@ -97,11 +79,6 @@ def words_from(contents: Contents) -> WordGraph:
     ]
     signature = signature_from(header["signature"])
     return WordGraph(signature, nodes, lists["node_source"], _sources_from(header), lists["outputs"])
-
-
-def _port_json(port: Port) -> Json:
-    element = {name: getattr(port.element, name) for name in ("kind", "width", "exponent", "modulus")}
-    return {"name": port.name, "element": element, "shape": port.shape, "secret": port.secret}
 
 
 def _placed_json(text: str, location: Location) -> list[Any]:
