@@ -19,7 +19,6 @@ from hwgen.tfhe import Params
 PROGRAM_FILE, WORDS_FILE, IMAGE_FILE = "program.bin", "words.bin", "image.bin"
 CLIENT_FOLDER, INTERFACE_FILE = "client", "interface.bin"
 REPORT_FILE, PAGE_FILE, DRAWING_FILE = "report.json", "report.html", "tasks.dot"
-BOOLEAN_FILES = (WORDS_FILE, IMAGE_FILE, PAGE_FILE, DRAWING_FILE, f"{CLIENT_FOLDER}/{INTERFACE_FILE}")
 
 _PROGRAM, _WORDS, _INTERFACE = Format("program"), Format("words"), Format("interface")
 IMAGE = Format("image")
