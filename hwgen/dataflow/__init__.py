@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from hwgen.dataflow.declared import Declared, with_ranges
 from hwgen.dataflow.poly.unroll import unroll_polynomials
 from hwgen.dataflow.unroll import Bindings, unroll
+from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
 from hwgen.ir.poly import PolyProgram
 from hwgen.ir.words import WordGraph
@@ -19,6 +21,7 @@ def load(
     entry: str | None = None,
     bind: Bindings | None = None,
     shapes: Mapping[int, tuple[int, ...]] | None = None,
+    ranges: Declared | None = None,
     debug_assertions: bool = False,
     limits: Limits | None = None,
 ) -> WordGraph | PolyProgram:
@@ -28,5 +31,7 @@ def load(
         read_polynomials(request) if is_polynomial(request.text) else (read_program(request), None)
     )
     if stand_ins and stand_ins.ring:
+        if ranges:
+            raise UsageError("--range does not apply to a polynomial program")
         return unroll_polynomials(program, stand_ins.ring, stand_ins, bind or {}, request.limits)
-    return unroll(program, bind or {}, debug_assertions, request.limits)
+    return unroll(with_ranges(program, ranges or {}), bind or {}, debug_assertions, request.limits)

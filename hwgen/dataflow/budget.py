@@ -43,6 +43,10 @@ class Budget:
 
     def rounds(self, trips: int, what: str = "this loop") -> Iterator[int]:
         self.spend(trips, what)
+        return self.watched(trips)
+
+    def watched(self, trips: int) -> Iterator[int]:
+        """Counts, and refuses once the rate of new word operations would pass their limit by the end."""
         nodes, source, outer = self._builder.nodes, self._builder.source, self.scale
         start, self.scale = len(nodes), outer * trips
         try:

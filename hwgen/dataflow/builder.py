@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from hwgen.dataflow.pruning import Key, prune
 from hwgen.errors import HwgenError
 from hwgen.ir.signature import Signature
-from hwgen.ir.words import Attr, Node, Op, Source, WordGraph
+from hwgen.ir.words import Attr, Op, Source, WordGraph
 from hwgen.ir.words_eval import INTEGER, apply
 
 # A constant is itself, unsigned; anything that depends on an input is ~node, which is negative.
 Word = int
-_Key = tuple[Op, int, tuple[int, ...], Attr]
 
 _COMMUTATIVE = {
     Op.ADD,
@@ -42,14 +42,14 @@ class Builder:
 
     def __init__(self, sources: list[Source]) -> None:
         self.sources, self.source = sources, 0
-        self.nodes: list[_Key] = []
+        self.nodes: list[Key] = []
         self._node_source: list[int] = []
-        self._known: dict[_Key, int] = {}
+        self._known: dict[Key, int] = {}
 
     def error(self, message: str, hint: str | None = None, source: int | None = None) -> HwgenError:
         return HwgenError(message, self.sources[self.source if source is None else source].location, hint)
 
-    def _intern(self, key: _Key) -> int:
+    def _intern(self, key: Key) -> int:
         node = self._known.setdefault(key, len(self.nodes))
         if node == len(self.nodes):
             self.nodes.append(key)
@@ -80,6 +80,10 @@ class Builder:
         if op in _COMMUTATIVE:
             operands = tuple(sorted(operands))
         return ~self._intern((op, width, tuple(self._node(word, operand_width) for word in operands), attr))
+
+    def dot(self, width: int, nodes: tuple[int, ...], factors: tuple[int, ...]) -> Word:
+        """Takes nodes, not words. The factors are the constant and then a weight for each node."""
+        return ~self._intern((Op.DOT, width, nodes, factors))
 
     def binary(self, op: Op, width: int, a: Word, b: Word) -> Word:
         if a >= 0 and b >= 0:
@@ -169,25 +173,7 @@ class Builder:
         """The graph of the inputs and of what these words, each with its width, depend on."""
         roots = [self._node(word, width) for word, width in outputs]
         self._known.clear()
-        live = bytearray(len(self.nodes))
-        for node in roots:
-            live[node] = True
-        for node in reversed(range(len(self.nodes))):
-            op, _, args, _ = self.nodes[node]
-            if live[node]:
-                for operand in args:
-                    live[operand] = True
-            elif op is Op.INPUT:
-                live[node] = True
-
-        graph = WordGraph(signature, sources=self.sources)
-        renumbered = [0] * len(self.nodes)
-        for node, (op, width, args, attr) in enumerate(self.nodes):
-            if live[node]:
-                renumbered[node] = len(graph.nodes)
-                graph.nodes.append(Node(op, width, tuple([renumbered[operand] for operand in args]), attr))
-                graph.node_source.append(self._node_source[node])
-        graph.outputs = [renumbered[node] for node in roots]
+        graph = prune(WordGraph(signature, sources=self.sources), self.nodes, self._node_source, roots)
         # Closures keep the builder in a cycle, so its memory would otherwise wait for the collector.
         self.nodes.clear()
         return graph

@@ -82,6 +82,15 @@ def _resize(site: Site) -> Action:
     return _remembered(partial(site.builder.resize, op, site.operand.width, site.result.width))
 
 
+@HANDLERS.of("arith.bitcast builtin.unrealized_conversion_cast")
+def _same_bits(site: Site) -> Action:
+    if len(site.operation.operands) != 1 or [type_.element.width for type_ in site.results] != [
+        site.operand.width
+    ]:
+        raise site.unsupported(" between these types")
+    return lambda value: value
+
+
 @HANDLERS.of("arith.cmpi index.cmp")
 def _compare(site: Site) -> Action:
     predicate = site.attributes.get("predicate", site.attributes.get("pred"))

@@ -10,15 +10,13 @@ from typing import Any
 
 from hwgen.dataflow import buffers, control, floats, integers, views
 from hwgen.dataflow.memory import View, allocate
-from hwgen.dataflow.site import Action, Body, Handler, Site
+from hwgen.dataflow.site import CONSTANTS, Action, Body, Handler, Site
 from hwgen.dataflow.state import State
 from hwgen.tosa_to_arith.program import Block, Function, Operation, Program
 
 _HANDLERS = integers.HANDLERS | floats.HANDLERS | buffers.HANDLERS | views.HANDLERS | control.HANDLERS
-_CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.poison")
-_SAME_BITS = ("arith.bitcast", "builtin.unrealized_conversion_cast")
 
-OPERATORS = frozenset([*_HANDLERS, *_CONSTANTS, *_SAME_BITS, "func.call", "memref.get_global"])
+OPERATORS = frozenset([*_HANDLERS, *CONSTANTS, "func.call", "memref.get_global"])
 
 
 def _getter(values: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
@@ -34,7 +32,6 @@ class Machine:
         self._program, self._state, self._externals = program, state, externals
         self._handlers: dict[str, Handler] = {
             **_HANDLERS,
-            **dict.fromkeys(_SAME_BITS, _same_bits),
             "func.call": self._call_site,
             "memref.get_global": self._global_site,
         }
@@ -87,7 +84,7 @@ class Machine:
             site = Site(
                 state, operation, function.types, partial(self._body, function, constants), has_constant
             )
-            if operation.name in _CONSTANTS and site.results[0].shape is None:
+            if operation.name in CONSTANTS and site.results[0].shape is None:
                 value = operation.attributes.get("value")
                 constants[operation.results[0]] = value if isinstance(value, int) else 0
             elif operation.name in self._handlers:
@@ -125,14 +122,6 @@ class Machine:
             view.buffer.constant = "constant" in attributes
             self._globals[name] = view
         return partial(self._globals.get, name)
-
-
-def _same_bits(site: Site) -> Action:
-    if len(site.operation.operands) != 1 or [type_.element.width for type_ in site.results] != [
-        site.operand.width
-    ]:
-        raise site.unsupported(" between these types")
-    return lambda value: value
 
 
 def _target(operation: Operation) -> int | slice:

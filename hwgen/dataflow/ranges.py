@@ -21,6 +21,10 @@ class Ranges:
         self._derived: dict[int, Range] = {}
         self._trail: list[tuple[int, Range | None]] = []
 
+    def declare(self, word: Word, bounds: Range) -> None:
+        """An input's declared range."""
+        self._always[~word] = bounds
+
     def unsigned(self, word: Word, width: int) -> Range:
         return self._of(word).read(width, False)
 
@@ -86,18 +90,19 @@ class Ranges:
         return transfer(op, width, self._builder.nodes[args[0]][1] if args else 0, operands, attr)
 
     def _unconditional(self, root: int) -> Range:
-        known, stack, visits = self._always, [root], 0
+        known, nodes, visits = self._always, self._builder.nodes, 0
+        stack = [(root, iter(nodes[root][2]))]
         while root not in known:
-            node = stack[-1]
-            _, width, args, _ = self._builder.nodes[node]
-            missing = [operand for operand in args if operand not in known]
+            node, unvisited = stack[-1]
+            _, width, args, _ = nodes[node]
+            missing = next((operand for operand in unvisited if operand not in known), None)
             visits += 1
-            if not missing:
-                known[stack.pop()] = self._transfer(node, [known[operand] for operand in args])
+            if missing is None:
+                known[stack.pop()[0]] = self._transfer(node, [known[operand] for operand in args])
             elif visits > _NODES_PER_QUERY and len(stack) > _ASSUMPTION_DEPTH * 4:
-                known[stack.pop()] = full(width)
+                known[stack.pop()[0]] = full(width)
             else:
-                stack.append(missing[0])
+                stack.append((missing, iter(nodes[missing][2])))
         return known[root]
 
     def _assumed(self, node: int, depth: int) -> Range:

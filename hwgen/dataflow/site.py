@@ -10,6 +10,9 @@ from hwgen.errors import HwgenError
 from hwgen.ir.signature import Element
 from hwgen.tosa_to_arith.program import Block, Operation, Type
 
+# The frame holds their values from the start, so these have no handler.
+CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.poison")
+
 # Takes the operands and gives the result, or a sequence where there are several.
 Action = Callable[..., Any]
 # Takes a block's arguments and gives what it yields.

@@ -17,6 +17,7 @@ from hwgen.dataflow.site import Action
 from hwgen.dataflow.state import State
 from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
+from hwgen.ir.ranges import input_range
 from hwgen.ir.signature import Port, Signature
 from hwgen.ir.words import WordGraph
 from hwgen.tosa_to_arith.program import Program
@@ -101,6 +102,8 @@ def _arguments(program: Program, bind: Bindings, state: State) -> list[Any]:
             state.budget.spend(0, "this argument", words=math.prod(port.shape))
             words = [state.builder.input(port.element.width, position + i) for i in range(port.size)]
             position += port.size
+            for word in words if port.bounds else ():
+                state.ranges.declare(word, input_range(port))
         is_scalar = function.types[value].shape is None
         values.append(words[0] if is_scalar else allocate(state, port.shape, port.element.width, words))
     return values

@@ -1,8 +1,10 @@
 """Which values a word can take, given those of its operands."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
+from hwgen.ir.signature import Port
 from hwgen.ir.words import Attr, Op, WordGraph
 from hwgen.ir.words_eval import apply
 
@@ -56,12 +58,26 @@ EXTREMES = {Op.MINU: min, Op.MINS: min, Op.MAXU: max, Op.MAXS: max}
 
 
 def analyse(graph: WordGraph) -> list[Range]:
-    nodes, ranges = graph.nodes, []
+    """Each node's range, while every input is within the bounds that its port declares."""
+    nodes, ranges, ports = graph.nodes, [], graph.signature.inputs
+    starts = list(itertools.accumulate((port.size for port in ports), initial=0))
+    declared = {
+        position: input_range(port)
+        for port, start in zip(ports, starts, strict=False)
+        if port.bounds
+        for position in range(start, start + port.size)
+    }
     for op, width, args, attr in nodes:
-        ranges.append(
-            transfer(op, width, nodes[args[0]].width if args else 0, [ranges[arg] for arg in args], attr)
-        )
+        if op is Op.INPUT and attr in declared:
+            ranges.append(declared[attr])
+        else:
+            operands = [ranges[arg] for arg in args]
+            ranges.append(transfer(op, width, nodes[args[0]].width if args else 0, operands, attr))
     return ranges
+
+
+def input_range(port: Port) -> Range:
+    return Range(*port.bounds) if port.bounds else full(port.element.width)
 
 
 def transfer(op: Op, width: int, operand_width: int, operands: Sequence[Range], attr: Attr) -> Range:

@@ -129,3 +129,16 @@ def bitcast_elementwise(module: MlirOperation) -> None:
             new = ir.Operation.create("arith.bitcast", [operation.result.type], list(operation.operands))
         operation.result.replace_all_uses_with(new.result)
         operation.erase()
+
+
+def unwrap_scalars(module: MlirOperation) -> None:
+    """In a reduction's body, upstream puts each number in a tensor, and the next operator takes it out."""
+    for wrapper in [
+        op for op in walk(module) if op.name == "tensor.from_elements" and not op.result.type.rank
+    ]:
+        for reader in [use.owner.operation for use in wrapper.result.uses]:
+            if reader.name == "tensor.extract":
+                reader.result.replace_all_uses_with(wrapper.operands[0])
+                reader.erase()
+        if not list(wrapper.result.uses):
+            wrapper.erase()

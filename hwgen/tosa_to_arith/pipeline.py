@@ -51,6 +51,7 @@ _TO_ARITH: Stages = [
     (("tosa.",), lambda module: _sweep(module, "tosa.")),
     (("builtin.unrealized", "tensor.bitcast"), "stablehlo-convert-to-signless,reconcile-unrealized-casts"),
     (("tensor.bitcast",), mend.bitcast_elementwise),
+    (("tensor.from_elements",), mend.unwrap_scalars),
     (("linalg.",), mend.start_from_infinity),
 ]
 _TO_MEMREF: Stages = [(("tensor.",), bufferize)]
