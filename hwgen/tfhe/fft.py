@@ -2,7 +2,7 @@
 
 Coefficients j and j + N/2 make one complex number, which gives a polynomial modulo X^(N/2) - i. Each stage
 splits X^2m - w^2 into X^m - w and X^m + w, so there is no twist. The splits form a binary tree, numbered
-from 1. The last five stages work on four vectors in registers, and leave an order that only `inverse` needs.
+from 1. The last stages work on four vectors in registers, and leave an order that only `inverse` needs.
 """
 
 import functools
@@ -16,7 +16,12 @@ from hwgen.tfhe import simd
 from hwgen.tfhe.simd import LANES, WIDTH, Vector, butterfly, load, store, unbutterfly
 
 Floats = NDArray[np.float64]
+Quad = tuple[Vector, Vector, Vector, Vector]
 CACHE_LINE = 64
+# The stages that pair lanes of one vector, and their table's floats for a pair of vectors.
+_LANE_STAGES = LANES.bit_length() - 1
+_PAIR_TABLE = _LANE_STAGES * WIDTH
+_EXCHANGE_1, _EXCHANGE_2, _EXCHANGE_4 = map(simd.exchange, (1, 2, 4))
 
 # These run millions of times on arrays that outlive them, so they count no references.
 kernel: Any = functools.partial(compiler, cache=False, _nrt=False, error_model="numpy")
@@ -32,7 +37,7 @@ def aligned_zeros(count: int) -> Floats:
 
 @functools.cache
 def twiddles(degree: int) -> Floats:
-    """Each node's w as two floats; then, from `degree` on, three vectors for each pair of vectors."""
+    """Each node's w as two floats; then, from `degree` on, a vector for each lane stage of each pair of vectors."""
     points = degree // 2
     turns = np.zeros(points)
     turns[1] = 1 / 8
@@ -41,11 +46,11 @@ def twiddles(degree: int) -> Floats:
     roots = np.exp(2j * np.pi * turns)
     index = np.arange(points).reshape(-1, WIDTH)
     stages = []
-    for block in (8, 4, 2):
-        index = index[:, simd.INTERLEAVED]
-        lanes = roots[(points + index[:, :LANES]) // block]
+    for distance in (LANES >> stage for stage in range(1, _LANE_STAGES + 1)):
+        index = index[:, simd.exchanged(distance)]
+        lanes = roots[(points + index[:, :LANES]) // (2 * distance)]
         stages += [np.real(lanes), np.imag(lanes)]
-    table = aligned_zeros(degree + 3 * points)
+    table = aligned_zeros(degree + _LANE_STAGES * points)
     table[:degree] = roots.view(np.float64)
     table[degree:] = np.stack(stages, axis=1).ravel()
     return table
@@ -57,12 +62,12 @@ def _root(table: Floats, node: int) -> Vector:
 
 
 @inline
-def _load4(data: Floats, at: int, step: int) -> Any:
+def _load4(data: Floats, at: int, step: int) -> Quad:
     return load(data, at), load(data, at + step), load(data, at + 2 * step), load(data, at + 3 * step)
 
 
 @inline
-def _store4(data: Floats, at: int, step: int, x: Any) -> None:
+def _store4(data: Floats, at: int, step: int, x: Quad) -> None:
     store(data, at, x[0])
     store(data, at + step, x[1])
     store(data, at + 2 * step, x[2])
@@ -70,14 +75,14 @@ def _store4(data: Floats, at: int, step: int, x: Any) -> None:
 
 
 @inline
-def _split4(x: Any, table: Floats, node: int) -> Any:
+def _split4(x: Quad, table: Floats, node: int) -> Quad:
     a, c = butterfly(x[0], x[2], _root(table, node))
     b, d = butterfly(x[1], x[3], _root(table, node))
     return butterfly(a, b, _root(table, 2 * node)) + butterfly(c, d, _root(table, 2 * node + 1))
 
 
 @inline
-def _merge4(x: Any, table: Floats, node: int) -> Any:
+def _merge4(x: Quad, table: Floats, node: int) -> Quad:
     a, b = unbutterfly(x[0], x[1], _root(table, 2 * node))
     c, d = unbutterfly(x[2], x[3], _root(table, 2 * node + 1))
     a, c = unbutterfly(a, c, _root(table, node))
@@ -86,24 +91,33 @@ def _merge4(x: Any, table: Floats, node: int) -> Any:
 
 
 @inline
-def _split_lanes(x: Any, table: Floats, at: int) -> Any:
-    """The three stages within vectors. Two pairs go in step, as one alone would wait on its own results."""
-    a, b, c, d = x
-    for stage in range(3):
-        a, b, c, d = simd.interleave(a, b) + simd.interleave(c, d)
-        a, b = butterfly(a, b, load(table, at + stage * WIDTH))
-        c, d = butterfly(c, d, load(table, at + (3 + stage) * WIDTH))
-    return a, b, c, d
+def _split_pairs(x: Quad, table: Floats, at: int) -> Quad:
+    return butterfly(x[0], x[1], load(table, at)) + butterfly(x[2], x[3], load(table, at + _PAIR_TABLE))
 
 
 @inline
-def _merge_lanes(x: Any, table: Floats, at: int) -> Any:
-    a, b, c, d = x
-    for stage in range(2, -1, -1):
-        a, b = unbutterfly(a, b, load(table, at + stage * WIDTH))
-        c, d = unbutterfly(c, d, load(table, at + (3 + stage) * WIDTH))
-        a, b, c, d = simd.deinterleave(a, b) + simd.deinterleave(c, d)
-    return a, b, c, d
+def _merge_pairs(x: Quad, table: Floats, at: int) -> Quad:
+    return unbutterfly(x[0], x[1], load(table, at)) + unbutterfly(x[2], x[3], load(table, at + _PAIR_TABLE))
+
+
+@inline
+def _split_lanes(x: Quad, table: Floats, at: int) -> Quad:
+    """The stages within vectors. Two pairs go in step, as one alone would wait on its own results."""
+    if LANES == 8:
+        x = _split_pairs(_EXCHANGE_4(x[0], x[1]) + _EXCHANGE_4(x[2], x[3]), table, at)
+    x = _split_pairs(_EXCHANGE_2(x[0], x[1]) + _EXCHANGE_2(x[2], x[3]), table, at + _PAIR_TABLE - 2 * WIDTH)
+    return _split_pairs(_EXCHANGE_1(x[0], x[1]) + _EXCHANGE_1(x[2], x[3]), table, at + _PAIR_TABLE - WIDTH)
+
+
+@inline
+def _merge_lanes(x: Quad, table: Floats, at: int) -> Quad:
+    x = _merge_pairs(x, table, at + _PAIR_TABLE - WIDTH)
+    x = _merge_pairs(_EXCHANGE_1(x[0], x[1]) + _EXCHANGE_1(x[2], x[3]), table, at + _PAIR_TABLE - 2 * WIDTH)
+    x = _EXCHANGE_2(x[0], x[1]) + _EXCHANGE_2(x[2], x[3])
+    if LANES == 8:
+        x = _merge_pairs(x, table, at)
+        x = _EXCHANGE_4(x[0], x[1]) + _EXCHANGE_4(x[2], x[3])
+    return x
 
 
 @inline
@@ -130,13 +144,21 @@ def _merge8(data: Floats, at: int, step: int, table: Floats, node: int) -> None:
 def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, to: int, stride: int) -> None:
     """Transforms the vectors of `data` from `first` on, spoiling them. Vector v goes to `to + v * stride`."""
     size, blocks = degree, 1
-    while size >= 32 * WIDTH:
+    # Eight vectors at once need the 32 registers that come with eight lanes.
+    while LANES == 8 and size >= 32 * WIDTH:
         step = size >> 3
         for block in range(blocks):
             for vector in range(step // WIDTH):
                 _split8(data, first + block * size + vector * WIDTH, step, table, blocks + block)
         size, blocks = step, 8 * blocks
-    while size > 4 * WIDTH:
+    while size >= 16 * WIDTH:
+        step = size >> 2
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                at = first + block * size + vector * WIDTH
+                _store4(data, at, step, _split4(_load4(data, at, step), table, blocks + block))
+        size, blocks = step, 4 * blocks
+    if size > 4 * WIDTH:
         step = size >> 1
         for block in range(blocks):
             for vector in range(step // WIDTH):
@@ -147,7 +169,8 @@ def forward(data: Floats, first: int, degree: int, table: Floats, out: Floats, t
         size, blocks = step, 2 * blocks
     for block in range(blocks):
         x = _split4(_load4(data, first + 4 * WIDTH * block, WIDTH), table, blocks + block)
-        _store4(out, to + 4 * stride * block, stride, _split_lanes(x, table, degree + 6 * WIDTH * block))
+        x = _split_lanes(x, table, degree + 2 * _PAIR_TABLE * block)
+        _store4(out, to + 4 * stride * block, stride, x)
 
 
 @kernel()
@@ -157,14 +180,21 @@ def inverse(
     """Undoes `forward`, but for a factor of N/2."""
     size, blocks = 4 * WIDTH, degree // (4 * WIDTH)
     for block in range(blocks):
-        x = _merge_lanes(_load4(spectra, at + 4 * stride * block, stride), table, degree + 6 * WIDTH * block)
+        x = _load4(spectra, at + 4 * stride * block, stride)
+        x = _merge_lanes(x, table, degree + 2 * _PAIR_TABLE * block)
         _store4(data, first + size * block, WIDTH, _merge4(x, table, blocks + block))
-    while blocks >= 8:
+    while LANES == 8 and blocks >= 8:
         step, size, blocks = size, 8 * size, blocks >> 3
         for block in range(blocks):
             for vector in range(step // WIDTH):
                 _merge8(data, first + block * size + vector * WIDTH, step, table, blocks + block)
-    while blocks > 1:
+    while blocks >= 4:
+        step, size, blocks = size, 4 * size, blocks >> 2
+        for block in range(blocks):
+            for vector in range(step // WIDTH):
+                low = first + block * size + vector * WIDTH
+                _store4(data, low, step, _merge4(_load4(data, low, step), table, blocks + block))
+    if blocks > 1:
         step, size, blocks = size, 2 * size, blocks >> 1
         for block in range(blocks):
             for vector in range(step // WIDTH):

@@ -19,6 +19,7 @@ from hwgen.tfhe.simd import LANES, WIDTH, Vector, load, store
 
 # Ciphertexts that share each load of a key vector.
 GROUP = 4
+_LINE = fft.CACHE_LINE // 8
 # Adding this leaves no bits for a fraction.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -155,57 +156,68 @@ def _reduce(x: Vector, modulus: float) -> Vector:
     return simd.fma(quotient, _splat(-modulus), x)
 
 
-@inline
+@kernel()
 def _decompose(shape: Shape, padded: Floats, first: int, power: int, digits: Floats) -> None:
     """The digits of (X^power - 1) times one polynomial, a level after another."""
     degree, points = shape.degree, shape.degree >> 1
-    centre, mask = _splat(2.0**52 + (1 << (shape.base_log - 1))), (1 << shape.base_log) - 1
-    cut = shape.word_bits - shape.levels * shape.base_log
+    cut, last = shape.word_bits - shape.levels * shape.base_log, (shape.levels - 1) * degree
     for vector in range(degree // WIDTH):
         at = LANES + vector * LANES
         low, high = at - power, at + points - power
-        signs = simd.broadcast(-1.0 if low & degree else 1.0, -1.0 if high & degree else 1.0)
+        signs = simd.broadcast(1.0 - 2 * (low & degree != 0), 1.0 - 2 * (high & degree != 0))
         rotated = simd.load_parts(padded, first + (low & (degree - 1)), first + (high & (degree - 1)))
         change = rotated * signs - simd.load_parts(padded, first + at, first + at + points)
-        if shape.torus.primes[0]:
-            # Floats round ties to even, and leave the digits in their lowest bits.
-            rounded = simd.fma(change, _splat(1 / (1 << cut)), _splat(_ROUNDER))
-            biased, lowest = rounded + _splat(float(shape.digit_bias >> cut)), 0
-        else:
-            residue = simd.add_if_negative(_reduce(change, shape.modulus), _splat(shape.modulus))
-            biased, lowest = simd.rescale(residue, shape.rescale_shift, shape.digit_bias), cut
-        for level in range(shape.levels):
-            place = lowest + (shape.levels - 1 - level) * shape.base_log
-            store(digits, level * degree + vector * WIDTH, simd.bit_field(biased, place, mask) - centre)
+        store(digits, last + vector * WIDTH, change)
+    if shape.torus.primes[0]:
+        # Floats round ties to even, and leave the digits in their lowest bits.
+        scale, bias, lowest = _splat(1 / (1 << cut)), _splat(float(shape.digit_bias >> cut)), 0
+        for at in range(last, last + degree, WIDTH):
+            store(digits, at, simd.fma(load(digits, at), scale, _splat(_ROUNDER)) + bias)
+    else:
+        lowest = cut
+        for at in range(last, last + degree, WIDTH):
+            residue = simd.add_if_negative(_reduce(load(digits, at), shape.modulus), _splat(shape.modulus))
+            store(digits, at, simd.rescale(residue, shape.rescale_shift, shape.digit_bias))
+    centre, mask = _splat(2.0**52 + (1 << (shape.base_log - 1))), (1 << shape.base_log) - 1
+    for level in range(shape.levels):
+        place = lowest + (shape.levels - 1 - level) * shape.base_log
+        for at in range(0, degree, WIDTH):
+            store(digits, level * degree + at, simd.bit_field(load(digits, last + at), place, mask) - centre)
 
 
 @inline
-def _to_torus(shape: Shape, product: Vector) -> Vector:
-    """Half of q is half of each prime, modulo that prime, so taking it off centres every residue."""
-    torus, centred = shape.torus, product - _splat((shape.key_modulus - 1) / 2)
-    whole, fraction = _splat(torus.bias.whole), _splat(torus.bias.fraction)
-    for each in range(3):
-        if torus.primes[each]:
-            residue = _reduce(centred, torus.primes[each])
-            whole = simd.fma(residue, _splat(torus.constants[each].whole), whole)
-            fraction = simd.fma(residue, _splat(torus.constants[each].fraction), fraction)
-    return whole + _round(fraction)
+def _to_torus(shape: Shape, product: Floats) -> None:
+    """In place. Half of q is half of each prime, modulo that prime, so taking it off centres each residue."""
+    (p, q, r), (a, b, c), bias = shape.torus
+    half = _splat((shape.key_modulus - 1) / 2)
+    for at in range(0, shape.degree, WIDTH):
+        centred = load(product, at) - half
+        x, y = _reduce(centred, p), _reduce(centred, q)
+        whole = simd.fma(x, _splat(a.whole), simd.fma(y, _splat(b.whole), _splat(bias.whole)))
+        fraction = simd.fma(x, _splat(a.fraction), simd.fma(y, _splat(b.fraction), _splat(bias.fraction)))
+        if r:
+            z = _reduce(centred, r)
+            whole, fraction = simd.fma(z, _splat(c.whole), whole), simd.fma(z, _splat(c.fraction), fraction)
+        store(product, at, whole + _round(fraction))
 
 
-@inline
+@kernel()
 def _accumulate(shape: Shape, limbs: Floats, padded: Floats, first: int) -> None:
+    """Short loops, as the processor overlaps their rounds better than it does those of one long loop."""
     degree, points = shape.degree, shape.degree >> 1
     radix = _splat(float(1 << shape.limb_bits))
+    for at in range(0, degree, WIDTH):
+        store(limbs, at, _round(load(limbs, at)))
+    for limb in range(1, shape.limbs):
+        for at in range(0, degree, WIDTH):
+            lower = _round(load(limbs, limb * degree + at))
+            store(limbs, at, _reduce(load(limbs, at) * radix, shape.key_modulus) + lower)
+    if shape.torus.primes[0]:
+        _to_torus(shape, limbs)
     for vector in range(degree // WIDTH):
-        total = _round(load(limbs, vector * WIDTH))
-        for limb in range(1, shape.limbs):
-            lower = _round(load(limbs, limb * degree + vector * WIDTH))
-            total = _reduce(total * radix, shape.key_modulus) + lower
-        if shape.torus.primes[0]:
-            total = _to_torus(shape, total)
         at = first + LANES + vector * LANES
-        total = _reduce(total + simd.load_parts(padded, at, at + points), shape.modulus)
-        simd.store_parts(padded, at, at + points, total)
+        total = load(limbs, vector * WIDTH) + simd.load_parts(padded, at, at + points)
+        simd.store_parts(padded, at, at + points, _reduce(total, shape.modulus))
     last = simd.load_parts(padded, first + degree, first + degree)
     simd.store_parts(padded, first, first, _splat(0.0) - last)
 
@@ -240,8 +252,8 @@ def _multiply(
 @inline
 def _prefetch(key: Floats, at: int, lines: int) -> int:
     for line in range(lines):
-        simd.prefetch(key, at + line * LANES)
-    return at + lines * LANES
+        simd.prefetch(key, at + line * _LINE)
+    return at + lines * _LINE
 
 
 @kernel(cache=True)
@@ -256,7 +268,7 @@ def _rotate(
     stride = (GROUP * max(inputs, outputs) + 1) * WIDTH
     # The next key bit's rows are asked for a little at a time, between this one's transforms. A small
     # batch waits for memory whatever is done, and is faster without.
-    lines = key_step // LANES // (batch * (inputs + outputs)) + 1 if batch >= 2 * GROUP else 0
+    lines = key_step // _LINE // (batch * (inputs + outputs)) + 1 if batch >= 2 * GROUP else 0
     for bit in range(bits):
         ahead = (bit + 1) * key_step
         for group in range(0, batch, GROUP):
