@@ -37,7 +37,7 @@ def aligned_zeros(count: int) -> Floats:
 
 @functools.cache
 def twiddles(degree: int) -> Floats:
-    """Each node's w as two floats; then, from `degree` on, a vector for each lane stage of each pair of vectors."""
+    """Each node's w as two floats; then, from `degree` on, each pair of vectors' roots for its lanes."""
     points = degree // 2
     turns = np.zeros(points)
     turns[1] = 1 / 8
