@@ -1,7 +1,6 @@
 """The levels of a program as JSON and arrays, for `container`. Field names here are part of the format."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +9,15 @@ from hwgen.errors import Location
 from hwgen.ir.container import Contents
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.stored_signature import signature_from, signature_json
-from hwgen.ir.words import Node, Op, Source, WordGraph
+from hwgen.ir.wide import Block, Ladder, Ladders, Wide
+from hwgen.ir.words import Attr, Node, Op, Source, WordGraph
 from hwgen.records import Json
 
-Stored = tuple[Json, dict[str, NDArray[Any]]]
+Stored = tuple[Json, dict[str, NDArray[np.generic]]]
 
 _SUMS = ("start", "wire", "weight", "offset")
 _GATE_ARRAYS = ("first_wire", "taps", "tap_offset", "gate_source")
+_WIDE_ARRAYS = ("table", "shift", "sum", "modulus", "block", "row", "constant")
 
 
 def store_netlist(netlist: Netlist) -> Stored:
@@ -29,7 +30,24 @@ def store_netlist(netlist: Netlist) -> Stored:
     arrays = {name: getattr(netlist, name) for name in _GATE_ARRAYS}
     for side in ("gates", "outputs"):
         arrays |= {f"{side}.{name}": getattr(getattr(netlist, side), name) for name in _SUMS}
+    if wide := netlist.wide:
+        header["wide"] = {"ladders": ladders_json(wide.ladders), "tables": wide.tables}
+        arrays |= {f"wide.{name}": getattr(wide, name) for name in _WIDE_ARRAYS}
+        arrays |= {
+            "wide.block_shapes": np.array([(step, *wires.shape) for step, wires in wide.blocks], np.uint32),
+            "wide.block_wires": np.concatenate([wires.ravel() for _, wires in wide.blocks]),
+            "wide.row_lengths": np.array([len(row) for row in wide.rows], np.uint32),
+            "wide.row_weights": np.concatenate(wide.rows),
+        }
     return header, arrays
+
+
+def ladders_json(ladders: Ladders) -> Json:
+    return {name: ladder.to_json() for name, ladder in ladders.items()}
+
+
+def ladders_from(fields: Json) -> Ladders:
+    return {name: Ladder.from_json(ladder) for name, ladder in fields.items()}
 
 
 def netlist_from(contents: Contents) -> Netlist:
@@ -47,12 +65,29 @@ def netlist_from(contents: Contents) -> Netlist:
         gate_source,
         tuple(_sources_from(header)),
         header["short_key_ports"],
+        wide=_wide_from(contents) if "wide" in header else None,
+    )
+
+
+def _wide_from(contents: Contents) -> Wide:
+    header, arrays = contents.header["wide"], contents.arrays
+    shapes = arrays["wide.block_shapes"].astype(np.int64)
+    wires = np.split(arrays["wide.block_wires"], np.cumsum(shapes[:, 1] * shapes[:, 2])[:-1])
+    return Wide(
+        ladders_from(header["ladders"]),
+        tuple(map(tuple, header["tables"])),
+        **{name: arrays[f"wide.{name}"] for name in _WIDE_ARRAYS},
+        blocks=tuple(
+            Block(step, part.reshape(shape))
+            for (step, *shape), part in zip(shapes.tolist(), wires, strict=True)
+        ),
+        rows=tuple(np.split(arrays["wide.row_weights"], np.cumsum(arrays["wide.row_lengths"])[:-1])),
     )
 
 
 def store_words(graph: WordGraph) -> Stored:
     """Nodes that differ only in their operands share a kind. Operations go by name, so `Op` may grow."""
-    kinds: dict[tuple[Any, ...], int] = {}
+    kinds: dict[tuple[Op, int, int, Attr], int] = {}
     kind = [
         kinds.setdefault((op, width, len(args), attr), len(kinds)) for op, width, args, attr in graph.nodes
     ]
@@ -81,7 +116,7 @@ def words_from(contents: Contents) -> WordGraph:
     return WordGraph(signature, nodes, lists["node_source"], _sources_from(header), lists["outputs"])
 
 
-def _placed_json(text: str, location: Location) -> list[Any]:
+def _placed_json(text: str, location: Location) -> list[str | int | None]:
     return [text, location.file, location.line, location.column]
 
 

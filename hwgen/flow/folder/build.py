@@ -5,7 +5,6 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from hwgen.arch import EngineSize, Resources
 from hwgen.errors import HwgenError, Location
@@ -13,14 +12,24 @@ from hwgen.ir import container, stored
 from hwgen.ir.container import Format
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.signature import Signature
+from hwgen.ir.stored_signature import signature_from
+from hwgen.ir.wide import Ladders
 from hwgen.ir.words import WordGraph
+from hwgen.records import Json
 from hwgen.tfhe import Params
 
 PROGRAM_FILE, WORDS_FILE, IMAGE_FILE = "program.bin", "words.bin", "image.bin"
 CLIENT_FOLDER, INTERFACE_FILE = "client", "interface.bin"
 REPORT_FILE, PAGE_FILE, DRAWING_FILE = "report.json", "report.html", "tasks.dot"
 
-_PROGRAM, _WORDS, _INTERFACE = Format("program"), Format("words"), Format("interface")
+
+def _without_wide_sums(contents: container.Contents) -> None:
+    """Version 2 adds wide sums to a program, and their ladders to its interface."""
+    contents.header["ladders"] = {}
+
+
+_PROGRAM, _INTERFACE = Format("program", (_without_wide_sums,)), Format("interface", (_without_wide_sums,))
+_WORDS = Format("words")
 IMAGE = Format("image")
 
 
@@ -30,6 +39,7 @@ class Interface:
 
     signature: Signature
     params: Params
+    ladders: Ladders = dataclasses.field(default_factory=dict)
 
     @classmethod
     def open(cls, folder: Path) -> "Interface":
@@ -41,7 +51,8 @@ class Interface:
             raise _not_a_build(folder)
         with container.reading(folder / INTERFACE_FILE, _INTERFACE) as contents:
             header = contents.header
-            return cls(stored.signature_from(header["signature"]), Params.from_json(header["params"]))
+            params, ladders = Params.from_json(header["params"]), stored.ladders_from(header["ladders"])
+            return cls(signature_from(header["signature"]), params, ladders)
 
     def arguments(self, *, secret: bool) -> Signature:
         """The signature with only the secret arguments, or only the plain ones."""
@@ -67,7 +78,7 @@ class Mapped:
 
     @property
     def interface(self) -> Interface:
-        return Interface(self.signature, self.params)
+        return Interface(self.signature, self.params, self.netlist.ladders)
 
     def write(self, folder: Path, graph: WordGraph) -> None:
         header, arrays = stored.store_netlist(self.netlist)
@@ -80,7 +91,10 @@ class Mapped:
             "output_norm": self.output_norm,
         }
         digest = container.write(folder / PROGRAM_FILE, _PROGRAM, scheme | header, arrays)
-        client = scheme | {"signature": header["signature"]}
+        client = scheme | {
+            "signature": header["signature"],
+            "ladders": stored.ladders_json(self.netlist.ladders),
+        }
         container.write(folder / CLIENT_FOLDER / INTERFACE_FILE, _INTERFACE, client, {})
         header, arrays = stored.store_words(graph)
         container.write(folder / WORDS_FILE, _WORDS, header | {"program": digest}, arrays)
@@ -121,7 +135,7 @@ class Build(Mapped):
             return stored.words_from(contents)
 
     @cached_property
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Json:
         return json.loads((self.folder / REPORT_FILE).read_bytes())
 
 
