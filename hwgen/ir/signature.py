@@ -8,22 +8,30 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from hwgen.errors import Location
+from hwgen.ir.coding import Step
 
-Kind = Literal["int", "unsigned", "float", "residue"]
+Kind = Literal["int", "unsigned", "float", "residue", "text"]
 
 
 @dataclass(frozen=True)
 class Element:
-    """`int` is signless and prints as signed. A `residue` lies below `modulus`."""
+    """`int` is signless and prints as signed. A `residue` lies below `modulus`. Only a coding has `text`.
+
+    A residue with `limbs` is one of several: its port's last axis has a place for each of these moduli,
+    of which `modulus` is the largest.
+    """
 
     kind: Kind
     width: int
     exponent: int = 0
     modulus: int = 0
+    limbs: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         if self.kind == "residue":
-            return f"mod{self.modulus}"
+            return "mod" + ",".join(map(str, self.limbs or [self.modulus]))
+        if self.kind == "text":
+            return "text"
         prefix = {"int": "i", "unsigned": "ui", "float": "bf" if self == BF16 else "f"}[self.kind]
         return f"{prefix}{self.width}"
 
@@ -31,6 +39,22 @@ class Element:
 F16 = Element("float", 16, exponent=5)
 BF16 = Element("float", 16, exponent=8)
 F32 = Element("float", 32, exponent=8)
+F64 = Element("float", 64, exponent=11)
+TEXT = Element("text", 0)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A port whose users see other values than those that are encrypted: these have `element` and `shape`.
+
+    An argument's `steps` lead from users' values to the port's, and a result's lead back. A result may be off
+    by `tolerance`, as a share of its greatest magnitude or of 1, where its model leaves the rounding open.
+    """
+
+    element: Element
+    shape: tuple[int, ...]
+    steps: tuple[Step, ...]
+    tolerance: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,12 @@ class Port:
     shape: tuple[int, ...] = ()
     secret: bool = True
     bounds: tuple[int, int] | None = None
+    coding: Coding | None = None
+
+    @property
+    def seen(self) -> "Port":
+        """The port as its users see it."""
+        return Port(self.name, self.coding.element, self.coding.shape, self.secret) if self.coding else self
 
     @property
     def size(self) -> int:

@@ -3,11 +3,16 @@
 A port's later fields are written only where they are used, so a port without them keeps its version-1 form.
 """
 
-from hwgen.errors import Location
-from hwgen.ir.signature import Assertion, Element, Port, Signature
+import numpy as np
+
+from hwgen.errors import HwgenError, Location
+from hwgen.ir.coding import FUNCTIONS, Step
+from hwgen.ir.signature import Assertion, Coding, Element, Port, Signature
 from hwgen.records import Json, Record
 
-_ELEMENT = Record("a port's element", {"kind": str, "width": int, "exponent": int, "modulus": int})
+_ELEMENT = Record(
+    "a port's element", {"kind": str, "width": int, "exponent": int, "modulus": int}, {"limbs": tuple}
+)
 
 
 def signature_json(signature: Signature) -> Json:
@@ -30,10 +35,28 @@ def port_json(port: Port) -> Json:
     fields = {"name": port.name, "element": element, "shape": port.shape, "secret": port.secret}
     if port.bounds:
         fields["bounds"] = port.bounds
+    if coding := port.coding:
+        fields["coding"] = {
+            "element": _ELEMENT.write(coding.element),
+            "shape": coding.shape,
+            "steps": [[step.name, step.constant.dtype.str, step.constant.tolist()] for step in coding.steps],
+            "tolerance": coding.tolerance,
+        }
     return fields
 
 
 def port_from(fields: Json) -> Port:
     element = _ELEMENT.read(Element, fields["element"])
     bounds = tuple(fields["bounds"]) if "bounds" in fields else None
-    return Port(fields["name"], element, tuple(fields["shape"]), fields["secret"], bounds)
+    coding = _coding_from(fields["coding"]) if "coding" in fields else None
+    return Port(fields["name"], element, tuple(fields["shape"]), fields["secret"], bounds, coding)
+
+
+def _coding_from(fields: Json) -> Coding:
+    steps = tuple(Step(name, np.array(values, dtype)) for name, dtype, values in fields["steps"])
+    for step in steps:
+        if step.name not in FUNCTIONS:
+            hint = "if a later release wrote this, upgrade hwgen"
+            raise HwgenError(f"a port's coding cannot have the step {step.name!r}", hint=hint)
+    element = _ELEMENT.read(Element, fields["element"])
+    return Coding(element, tuple(fields["shape"]), steps, fields["tolerance"])

@@ -1,48 +1,45 @@
-"""Input files: JSON vectors, `.npy` and `.npz`."""
+"""Input files: JSON vectors, CSV, `.npy` and `.npz`."""
 
+import difflib
+import itertools
 import json
-import math
-import zipfile
-import zlib
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from hwgen.errors import HwgenError, Location
+from hwgen.ir import array_files, csv_table
+from hwgen.ir.coding import Array
+from hwgen.ir.csv_vectors import read_csv
 from hwgen.ir.signature import Port, Signature
-from hwgen.ir.values import from_words, to_words
+from hwgen.ir.values import as_array, read_number, to_words
+from hwgen.progress import SILENT, Progress
 
 # A file, or for each vector a list of its arguments.
-Inputs = str | PathLike[str] | Sequence[Sequence[Any]]
+Inputs = str | PathLike[str] | Sequence[Sequence[object]]
+_Fields = dict[str, object]
 
 _JSON_FORM = 'write {"vectors": [{"inputs": [FIRST_ARGUMENT, SECOND_ARGUMENT, ...]}, ...]}'
+_NOTES = {"about", "oracle", "cross_check", "cycles", "names"}
+_MEANT_AS_OUTPUTS = ("outputs", "out", "expected", "expected_outputs", "results")
 
 
 @dataclass(frozen=True, eq=False)
 class Vector:
     """A value for each argument, and the results expected of them where those are known."""
 
-    inputs: list[NDArray[Any]]
-    outputs: list[NDArray[Any]] | None = None
-
-
-def _checked(ports: Sequence[Port], values: Any, what: str) -> list[NDArray[Any]]:
-    """`values` in the ports' shapes and types."""
-    if not isinstance(values, list | tuple) or len(values) != len(ports):
-        wanted = ", ".join(f"{port.name}: {port.type}" for port in ports)
-        found = len(values) if isinstance(values, list | tuple) else "no list"
-        raise HwgenError(f"expected a list of {len(ports)} {what} ({wanted}), got {found}")
-    return [from_words(port, to_words(port, value)) for port, value in zip(ports, values, strict=True)]
+    inputs: list[Array]
+    outputs: list[Array | None] | None = None
 
 
 def vectors_from(
-    inputs: Inputs, signature: Signature, limit: int | None = None, whole: Signature | None = None
+    inputs: Inputs,
+    signature: Signature,
+    limit: int | None = None,
+    whole: Signature | None = None,
+    progress: Progress = SILENT,
 ) -> list[Vector]:
     """The first `limit` vectors. An array with one more leading axis than its argument holds several.
 
@@ -51,32 +48,63 @@ def vectors_from(
     whole = whole or signature
     path, listed = (Path(inputs), []) if isinstance(inputs, str | PathLike) else (None, inputs)
     with _blame(path):
-        if path and _is_numpy(path):
-            arrays = _read_arrays(path)
-            rows = _array_rows(arrays, (whole if len(arrays) == len(whole.inputs) else signature).inputs)
+        if path and path.suffix.lower() in csv_table.SUFFIXES and not _is_json(path):
+            found = itertools.starmap(Vector, read_csv(path, signature, whole))
+        elif path and path.suffix.lower() in array_files.SUFFIXES:
+            arrays = array_files.read_arrays(path)
+            ports = (whole if len(arrays) == len(whole.inputs) else signature).inputs
+            rows = zip(*array_files.columns_for(arrays, ports), strict=True)
+            found = _vectors(({"inputs": row} for row in rows), signature, whole)
         else:
-            rows = _json_rows(path) if path else [{"inputs": values} for values in listed]
-        if not rows:
+            fields = _json_rows(path, progress) if path else ({"inputs": values} for values in listed)
+            found = _vectors(fields, signature, whole)
+        if (first := next(found, None)) is None:
             raise HwgenError("there are no vectors")
-    vectors = []
-    for index, row in enumerate(rows[:limit]):
-        values = row["inputs"]
-        if isinstance(values, list | tuple) and len(values) == len(whole.inputs):
-            wanted = set(signature.inputs)
-            values = [value for port, value in zip(whole.inputs, values, strict=True) if port in wanted]
-        with _blame(path, f"vector {index}: "):
-            outputs = _checked(signature.outputs, row["outputs"], "outputs") if "outputs" in row else None
-            vectors.append(Vector(_checked(signature.inputs, values, "inputs"), outputs))
-    return vectors
+        return list(itertools.islice(itertools.chain([first], found), limit))
 
 
-def read_words(path: Path, port: Port) -> NDArray[Any]:
+def read_words(path: Path, port: Port) -> Array:
     """One argument's words, from a file that holds just its value."""
     with _blame(path):
-        values = list(_read_arrays(path).values()) if _is_numpy(path) else [_read_json(path)]
+        is_numpy = path.suffix.lower() in array_files.SUFFIXES
+        values = list(array_files.read_arrays(path).values()) if is_numpy else [_read_json(path)]
         if len(values) != 1:
             raise HwgenError(f"expected one array, for {port.name}, got {len(values)}")
         return to_words(port, values[0])
+
+
+def _vectors(rows: Iterable[_Fields], signature: Signature, whole: Signature) -> Iterator[Vector]:
+    wanted = {port.name for port in signature.inputs}
+    for index, row in enumerate(rows):
+        with _blame(None, f"vector {index}: "):
+            values = row["inputs"]
+            if isinstance(values, list | tuple) and len(values) == len(whole.inputs):
+                values = [
+                    value for port, value in zip(whole.inputs, values, strict=True) if port.name in wanted
+                ]
+            checks = "outputs" in row and signature.outputs
+            outputs = _expected(signature.outputs, row["outputs"]) if checks else None
+            inputs = [as_array(*pair) for pair in _paired(signature.inputs, values, "inputs")]
+            for port, value in zip(signature.inputs, inputs, strict=True):
+                if port.coding:
+                    to_words(port, value)
+        yield Vector(inputs, outputs)
+
+
+def _expected(ports: Sequence[Port], values: object) -> list[Array | None]:
+    """A classifier's vector may give its label alone."""
+    is_label = ports[0].coding and ports[0].coding.element.kind != "float"
+    if is_label and isinstance(values, list) and len(values) == 1:
+        return [as_array(ports[0], values[0]), *[None] * (len(ports) - 1)]
+    return [as_array(*pair) for pair in _paired(ports, values, "outputs")]
+
+
+def _paired(ports: Sequence[Port], values: object, what: str) -> list[tuple[Port, object]]:
+    if not isinstance(values, list | tuple) or len(values) != len(ports):
+        wanted = ", ".join(f"{port.name}: {port.seen.type}" for port in ports)
+        found = len(values) if isinstance(values, list | tuple) else "no list"
+        raise HwgenError(f"expected a list of {len(ports)} {what} ({wanted}), got {found}")
+    return list(zip(ports, values, strict=True))
 
 
 @contextmanager
@@ -88,25 +116,26 @@ def _blame(path: Path | None, prefix: str = "") -> Generator[None]:
         raise HwgenError(prefix + error.message, where, error.hint) from None
 
 
-def _is_numpy(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".npz")
+def _is_json(path: Path) -> bool:
+    """JSON vectors may have any name."""
+    with path.open("rb") as file:
+        return file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path) -> object:
     try:
-        with _blame(path):
-            return json.loads(path.read_bytes(), object_pairs_hook=_unique_keys, parse_float=_finite)
+        return json.loads(path.read_bytes(), object_pairs_hook=_unique_keys, parse_float=read_number)
     except json.JSONDecodeError as error:
         where = Location(str(path), error.lineno, error.colno)
         raise HwgenError(f"not valid JSON: {error.msg}", where) from None
     except UnicodeDecodeError:
-        raise HwgenError("not UTF-8 text", Location(str(path)), "save the file as UTF-8") from None
+        raise HwgenError("not UTF-8 text", hint="save the file as UTF-8, in JSON or CSV") from None
     except (ValueError, RecursionError) as error:
-        raise HwgenError(f"not usable JSON: {error}", Location(str(path))) from None
+        raise HwgenError(f"not usable JSON: {error}") from None
 
 
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _unique_keys(pairs: list[tuple[str, object]]) -> _Fields:
+    found: _Fields = {}
     for key, value in pairs:
         if key in found:
             raise HwgenError(f"an object has the key {key!r} twice")
@@ -114,56 +143,27 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _finite(text: str) -> float:
-    if math.isinf(number := float(text)):
-        raise HwgenError(f"{text:.60} is too large for any float", hint="write Infinity if that is meant")
-    return number
-
-
-def _json_rows(path: Path) -> list[dict[str, Any]]:
+def _json_rows(path: Path, progress: Progress) -> list[_Fields]:
     document = _read_json(path)
-    rows = document.get("vectors") if isinstance(document, dict) else None
-    if not isinstance(rows, list):
-        raise HwgenError('there is no list named "vectors"', Location(str(path)), _JSON_FORM)
+    if not isinstance(document, dict) or not isinstance(rows := document.get("vectors"), list):
+        raise HwgenError(f'there is no list named "vectors"{_only(document)}', hint=_JSON_FORM)
+    unknown = {key: "the file" for key in document if key not in _NOTES | {"vectors"}}
     for index, row in enumerate(rows):
         if not isinstance(row, dict) or "inputs" not in row:
-            raise HwgenError(f'vector {index} has no "inputs"', Location(str(path)), _JSON_FORM)
-        for key in row:
-            # A misspelt "outputs" would turn the check off unseen.
-            if key != "outputs" and key.strip().lower() in ("output", "outputs"):
-                raise HwgenError(f'vector {index} has {key!r} for "outputs"', Location(str(path)))
+            raise HwgenError(f'vector {index} has no "inputs"{_only(row)}', hint=_JSON_FORM)
+        for key in row.keys() - _NOTES - {"inputs", "outputs"}:
+            unknown.setdefault(key, f"vector {index}")
+    all_checked = all("outputs" in row for row in rows)
+    for key, holder in unknown.items():
+        # A misspelt or misplaced "outputs" would turn the check off.
+        if not all_checked and difflib.get_close_matches(key.strip().lower(), _MEANT_AS_OUTPUTS, cutoff=0.75):
+            hint = 'what a vector should give goes under "outputs", beside its "inputs"'
+            raise HwgenError(f'{holder} has the unknown key {key!r:.60} for "outputs"', hint=hint)
+    if unknown:
+        keys = ", ".join(f"{key!r:.60}" for key in itertools.islice(unknown, 20))
+        progress.note(f"warning: {path}: unknown keys are ignored: {keys}")
     return rows
 
 
-def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    with path.open("rb") as file:
-        try:
-            loaded = np.load(file, allow_pickle=False)
-            return {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-        except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error):
-            hint = "write arrays of numbers with numpy.save or numpy.savez; pickled objects are never read"
-            raise HwgenError("not a whole NumPy file of numbers", hint=hint) from None
-
-
-def _array_rows(named: dict[str, NDArray[Any]], ports: Sequence[Port]) -> list[dict[str, Any]]:
-    by_name, by_position = [port.name for port in ports], [f"arr_{index}" for index in range(len(ports))]
-    if set(named) in (set(by_name), set(by_position)):
-        arrays = [named[name] for name in (by_name if set(named) == set(by_name) else by_position)]
-    elif len(named) == len(ports) == 1:
-        arrays = list(named.values())
-    else:
-        raise HwgenError(
-            f"expected an array for each of {', '.join(by_name)}, got {', '.join(named) or 'none'}",
-            hint="give numpy.savez the arguments in order, or by those names",
-        )
-    columns = [
-        [array] if array.ndim == 0 or array.size == port.size else list(array)
-        for port, array in zip(ports, arrays, strict=True)
-    ]
-    for port, array, column in zip(ports, arrays, columns, strict=True):
-        if column and column[0].size != port.size:
-            to_words(port, array)  # refuses, and names the whole array's shape
-    if len({len(column) for column in columns}) > 1:
-        counts = ", ".join(f"{port.name} {len(column)}" for port, column in zip(ports, columns, strict=True))
-        raise HwgenError(f"the arguments hold different numbers of vectors: {counts}")
-    return [{"inputs": row} for row in zip(*columns, strict=True)]
+def _only(found: object) -> str:
+    return f", only {', '.join(map(repr, found)):.200}" if isinstance(found, dict) and found else ""

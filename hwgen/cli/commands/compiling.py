@@ -4,9 +4,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from hwgen.cli.console import Console, say
-from hwgen.cli.flags import Commands, add_inputs, add_json, add_output
+from hwgen.cli.flags import Commands, add_inputs, add_output
 from hwgen.cli.options import add_compile_options, add_program_options, options_from
-from hwgen.cli.results import print_results
+from hwgen.cli.results import add_result_flags, print_results
 
 _PROGRAM = ".mlir, .mlirbc, .tflite, .v or .blif"
 
@@ -28,12 +28,13 @@ def register(commands: Commands) -> None:
     add_inputs(run)
     run.add_argument(
         "--backend",
-        choices=("clear", "cpu", "rtl"),
+        choices=("clear", "cpu", "rtl", "board"),
         default="clear",
-        help="plain bits (default), encrypted in software, or encrypted on the simulated engine",
+        help="plain bits (default), encrypted in software or on the simulated engine, or a polynomial board",
     )
+    run.add_argument("--link", metavar="PORT", help="the board's serial port")
     run.add_argument("--waves", action="store_true", help="keep the simulation's waveforms")
-    add_json(run)
+    add_result_flags(run)
     add_compile_options(run)
 
 
@@ -64,6 +65,7 @@ def _run(given: Namespace) -> None:
         options,
         limit=given.limit,
         waves=waves,
+        link=given.link,
         progress=Console(),
     )
-    print_results(results, given.json)
+    print_results(results, given.json, given.csv)

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwgen import tfhe
 from hwgen.errors import MismatchError, UsageError
@@ -20,8 +21,8 @@ from hwgen.ir.values import secret_bits, to_bits
 from hwgen.ir.vectors import Inputs, Vector, vectors_from
 from hwgen.progress import SILENT, Progress
 
-Backend = Literal["clear", "cpu", "rtl"]
-_STEPS = {"clear": 1, "cpu": 2, "rtl": 3}
+Backend = Literal["clear", "cpu", "rtl", "board"]
+_STEPS = {"clear": 1, "cpu": 2, "rtl": 3, "board": 1}
 
 
 def run(
@@ -32,19 +33,26 @@ def run(
     *,
     limit: int | None = None,
     waves: StrPath | None = None,
+    link: str | None = None,
     progress: Progress = SILENT,
 ) -> list[Result]:
     """`program` is a file or a build folder. Outputs that `inputs` lists are checked.
 
-    On `rtl`, waveforms are kept in the folder `waves`.
+    On `rtl`, waveforms are kept in the folder `waves`. `board` runs a polynomial program's build folder
+    on the loaded board whose serial port is `link`.
     """
     program, options = Path(program), options or Options()
     if backend not in _STEPS:
         raise UsageError(f"there is no back end {backend!r}", hint=f"choose from {', '.join(_STEPS)}")
     if waves is not None and backend != "rtl":
         raise UsageError("only the rtl back end has waveforms")
+    if (backend == "board") != bool(link):
+        raise UsageError("--backend board and --link, its serial port, go together")
+    if link and not is_polynomial(program):
+        hint = "a boolean program runs on a board with `hwgen evaluate --backend board`"
+        raise UsageError("--backend board takes the build folder of a polynomial program", hint=hint)
     if waves is None:
-        return _run(program, options, _Job(inputs, backend, limit, None, progress))
+        return _run(program, options, _Job(inputs, backend, limit, None, progress, link))
     with staged_waves(Path(waves), [program, inputs], progress) as stage:
         return _run(program, options, _Job(inputs, backend, limit, stage, progress))
 
@@ -60,7 +68,7 @@ def _run(program: Path, options: Options, job: "_Job") -> list[Result]:
         return job.on_polynomials(program)
     build = Build.open(program)
     progress.expect(_STEPS[backend])
-    return job.on_gates(build, vectors_from(inputs, build.signature, limit))
+    return job.on_gates(build, vectors_from(inputs, build.signature, limit, progress=progress))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +80,7 @@ class _Job:
     limit: int | None
     waves: Path | None
     progress: Progress
+    link: str | None = None
 
     def on_source(self, program: Path, options: Options) -> list[Result]:
         from hwgen.flow import mapping, reading
@@ -86,7 +95,7 @@ class _Job:
             with TemporaryDirectory(prefix="hwgen-") as folder:
                 write_polynomial(loaded, Path(folder), options, self.progress, self.backend == "rtl")
                 return self.on_polynomials(Path(folder))
-        vectors = vectors_from(self.inputs, loaded.signature, self.limit)
+        vectors = vectors_from(self.inputs, loaded.signature, self.limit, progress=self.progress)
         if self.backend == "cpu" and options.board is None:
             options = dataclasses.replace(options, board=CPU)
         return self.on_gates(mapping.map_program(loaded, options, self.progress)[0], vectors)
@@ -96,10 +105,12 @@ class _Job:
         from hwgen.flow.poly.program import run_poly
 
         signature = PolyBuild.open(folder).program.signature
-        vectors = vectors_from(self.inputs, signature, self.limit)
+        vectors = vectors_from(self.inputs, signature, self.limit, progress=self.progress)
         arguments = [vector.inputs for vector in vectors]
-        rows = run_poly(folder, arguments, backend=self.backend, waves=self.waves, progress=self.progress)
-        return self._checked(signature, vectors, [Result(*row) for row in rows])
+        rows = run_poly(
+            folder, arguments, backend=self.backend, waves=self.waves, link=self.link, progress=self.progress
+        )
+        return self._checked(signature, vectors, [Result(*row, signature.outputs) for row in rows])
 
     def on_gates(self, mapped: Mapped, vectors: list[Vector]) -> list[Result]:
         signature = mapped.signature
@@ -113,7 +124,7 @@ class _Job:
         warn_if_insecure(mapped.params, self.progress)
         return self._checked(signature, vectors, results)
 
-    def _encrypted(self, mapped: Mapped, bits: Any) -> tuple[Any, int | None]:
+    def _encrypted(self, mapped: Mapped, bits: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int | None]:
         from hwgen.flow import backends
 
         params, ports = mapped.params, mapped.signature.inputs
