@@ -1,7 +1,8 @@
 """A model of the mapper: the work in each node, and the rotations that each kind of work takes."""
 
+import functools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.ir.words_eval import signed
 from hwgen.tfhe import Params
 
-_SUMS = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.POPCOUNT})
+_SUMS = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DOT, Op.POPCOUNT})
 _WIRING = frozenset({Op.INPUT, Op.ZEXT, Op.SEXT, Op.TRUNC})
 
 
@@ -59,7 +60,7 @@ def node_work(graph: WordGraph, facts: Facts) -> NDArray[np.float32]:
     """A row of `Work` for each node. A sum's is charged where it ends."""
     nodes = graph.nodes
     work = np.zeros((len(nodes), len(Work._fields)), np.float32)
-    added = {arg for node in nodes if node.op in (Op.ADD, Op.SUB) for arg in node.args}
+    added = {arg for node in nodes if node.op in (Op.ADD, Op.SUB, Op.DOT) for arg in node.args}
     ordered = set()
     # The bits that each node puts in its reader's heap.
     heap = [0] * len(nodes)
@@ -84,14 +85,24 @@ def node_work(graph: WordGraph, facts: Facts) -> NDArray[np.float32]:
     return work
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def copies(factor: int, bits: int, size: int) -> int:
+    """The bits that a number of so many, times a constant, puts in a heap of `size` columns."""
+    return sum(max(0, min(bits, size - shift)) for _, shift in digits(factor))
+
+
 def _heap_bits(node: Node, size: int, heap: list[int], facts: Facts) -> tuple[int, int]:
     """The bits that a node adds up, and how many of them are partial products."""
+    if node.op == Op.DOT:
+        terms = zip(node.args, cast(tuple[int, ...], node.attr)[1:], strict=True)
+        # An operand that waits brings its own heap along.
+        return sum(copies(w, facts.shapes[x][0], size) + max(0, heap[x] - size) for x, w in terms), 0
     if node.op != Op.MUL:
         return sum(heap[arg] for arg in node.args), 0
     a, b = node.args if heap[node.args[0]] else node.args[::-1]
     first = min(size, facts.shapes[a][0])
     if (factor := constant(facts.ranges[b], node.width)) is not None:
-        return sum(max(0, min(first, size - shift)) for _, shift in digits(signed(factor, node.width))), 0
+        return copies(signed(factor, node.width), first, size), 0
     products = sum(min(first, size - row) for row in range(min(size, facts.shapes[b][0])))
     return products, products
 

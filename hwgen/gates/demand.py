@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hwgen.ir.ranges import Range, analyse, constant
 from hwgen.ir.words import Node, Op, WordGraph
 
-_CARRYING = frozenset({Op.ADD, Op.SUB, Op.MUL})
+_CARRYING = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DOT})
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _needs(node: Node, mask: int, nodes: list[Node], ranges: list[Range]) -> tup
     op, width, args, _ = node
     below = (1 << mask.bit_length()) - 1
     if op in _CARRYING:
-        return below, below
+        return (below,) * len(args)
     if op in (Op.ZEXT, Op.TRUNC):
         return (mask,)
     if op == Op.SEXT:

@@ -2,19 +2,22 @@
 
 import itertools
 from dataclasses import replace
+from typing import cast
 
 from hwgen.gates import bitwise, compare
 from hwgen.gates.bitwise import Pair
 from hwgen.gates.builder import FALSE, TRUE, Builder, input_literals
 from hwgen.gates.demand import Facts
 from hwgen.gates.subcircuits import Kernels
-from hwgen.gates.sums import Number, Sum, add_up, fixed, multiply
+from hwgen.gates.sums import Number, Sum, add_up, fixed, multiply, weighted
 from hwgen.gates.table import look_up
 from hwgen.ir.ranges import EXTREMES, SIGNED_OPS, Range, constant
 from hwgen.ir.words import Node, Op, WordGraph
 from hwgen.ir.words_eval import apply, signed
 
 Bits = list[int]
+# A heap is billed to the operator that gave it most of its terms, if that gave so many.
+_BILLED_TERMS = 4
 
 
 class Lowering:
@@ -22,10 +25,12 @@ class Lowering:
 
     def __init__(self, graph: WordGraph, facts: Facts, builder: Builder) -> None:
         self._graph, self._nodes, self._facts, self._builder = graph, graph.nodes, facts, builder
-        self._kernels = Kernels(builder)
+        self._subcircuits = Kernels(builder)
         self._bits: dict[int, Bits] = {}
         self._sums: dict[int, Sum] = {}
         self._numbers: dict[int, Sum] = {}
+        # For each waiting sum: how many terms it has, and the source that pays for them.
+        self._bills: dict[int, tuple[int, int]] = {}
         self._source = 0
         widths = (port.element.width for port in graph.signature.inputs for _ in range(port.size))
         self._first_bit = [0, *itertools.accumulate(widths)]
@@ -38,6 +43,7 @@ class Lowering:
             self._sums[index] = fixed(signed(value, node.width))
         elif (total := self._as_sum(node)) is not None:
             self._sums[index] = total
+            self._bills[index] = self._bill(node)
         else:
             self._bits[index] = self._extend(index, self._as_bits(index, node))
 
@@ -46,13 +52,18 @@ class Lowering:
             total, wanted = self._sums[index], self._facts.wanted[index]
             if total.terms:
                 width = min(self._facts.shapes[index][0], wanted.bit_length())
-                self._builder.start(self._graph.node_source[index])
+                self._builder.start(self._bills[index][1])
                 found = add_up(self._builder, total, width, (wanted & -wanted).bit_length() - 1)
                 self._builder.start(self._source)
                 self._bits[index] = self._extend(index, found)
             else:
                 self._bits[index] = [total.constant >> i & 1 for i in range(self._nodes[index].width)]
         return self._bits[index]
+
+    def _bill(self, node: Node) -> tuple[int, int]:
+        bills = [self._bills.get(arg, (0, 0)) if self._waiting(arg) else (1, 0) for arg in node.args]
+        terms, (most, source) = sum(count for count, _ in bills), max(bills)
+        return terms, source if most >= _BILLED_TERMS and 2 * most > terms else self._source
 
     def _constant(self, index: int) -> int | None:
         return constant(self._facts.ranges[index], self._nodes[index].width)
@@ -90,7 +101,10 @@ class Lowering:
         return None if shift is None else total.plus(fixed(shift))
 
     def _as_sum(self, node: Node) -> Sum | None:
-        op, width, args, _ = node
+        op, width, args, attr = node
+        if op == Op.DOT:
+            bias, *weights = cast(tuple[int, ...], attr)
+            return weighted([(w, self._factor(x, w)) for w, x in zip(weights, args, strict=True)], bias)
         if op == Op.ADD:
             return self._term(args[0]).plus(self._term(args[1]))
         if op == Op.SUB:
@@ -111,14 +125,16 @@ class Lowering:
                 return total
         return None
 
+    def _factor(self, index: int, weight: int) -> Sum:
+        """Each digit of a weight copies the operand, which is smallest once added up."""
+        total = self._term(index)
+        return total if total.single or total.simple or abs(weight).bit_count() < 2 else self._number(index)
+
     def _product(self, width: int, left: int, right: int) -> Sum:
         for variable, other in ((left, right), (right, left)):
             if (factor := self._constant(other)) is not None:
-                factor, total = signed(factor, width), self._term(variable)
-                # Each digit of the factor copies the operand, which is smallest once added up.
-                if not total.simple and abs(factor).bit_count() > 1 and not total.single:
-                    total = self._number(variable)
-                return total.times(factor)
+                factor = signed(factor, width)
+                return self._factor(variable, factor).times(factor)
         a, b = self._number(left), self._number(right)
         first, second = a.terms[0][1], b.terms[0][1]
         assert isinstance(first, Number) and isinstance(second, Number)
@@ -165,8 +181,8 @@ class Lowering:
             ]
             return look_up(builder, a, entries, self._facts.shapes[index][0])
         if op == Op.FMUL and isinstance(attr, int):
-            return self._kernels.multiply_floats(a, b, attr)
-        return self._kernels.apply(node, self._graph.sources[self._source], operands)
+            return self._subcircuits.multiply_floats(a, b, attr)
+        return self._subcircuits.apply(node, self._graph.sources[self._source], operands)
 
     def _wanted(self, index: int, operand: Bits) -> Bits:
         """An operand's bits where the result's are wanted, and FALSE elsewhere."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from hwgen.ir.words import Op, WordGraph
 
-_WAITING = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.ZEXT, Op.SEXT, Op.TRUNC})
+_WAITING = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.DOT, Op.SHL, Op.ZEXT, Op.SEXT, Op.TRUNC})
 
 
 def lowering_order(graph: WordGraph, uses: Sequence[int]) -> Iterator[int]:

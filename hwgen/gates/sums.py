@@ -87,6 +87,14 @@ def fixed(value: int) -> Sum:
     return Sum((), value, Range(value, value))
 
 
+def weighted(terms: Sequence[tuple[int, Sum]], constant: int) -> Sum:
+    low = high = constant
+    for factor, term in terms:
+        least, most = term.range if factor > 0 else term.range[::-1]
+        low, high = low + factor * least, high + factor * most
+    return Sum(tuple(terms), constant, Range(low, high), any(term.cut for _, term in terms))
+
+
 def multiply(a: Number, b: Number) -> Sum:
     """Its range is what the numbers' bits allow."""
     found = Range(a.offset, a.offset + a.mask).times(Range(b.offset, b.offset + b.mask))

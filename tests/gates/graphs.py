@@ -127,8 +127,12 @@ def random_graph(seed, extra=(), tables=True):
             if kind < 0.86:
                 arms = rng.sample([a, b], 2) if kind < 0.78 else [pick(width, 0.3), pick(width, 0.3)]
                 node = g.op(Op.SELECT, node, *arms)
-        elif kind < 0.95 or not tables:
+        elif kind < 0.94 or not tables:
             node = g.op(Op.POPCOUNT, a)
+        elif kind < 0.975:
+            operands = [pick(width) for _ in range(rng.randint(1, 5))]
+            factors = (words_eval.signed(word(rng, width), width) for _ in range(len(operands) + 1))
+            node = g.op(Op.DOT, *operands, attr=tuple(factors))
         else:
             size = rng.randint(1, 7)
             node = g.op(

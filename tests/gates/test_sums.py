@@ -77,3 +77,16 @@ def test_digits_add_up_and_keep_their_distance(window):
         assert sum(digit << shift for digit, shift in found) == factor
         assert all(digit % 2 and abs(digit) < 1 << (window - 1) for digit, _ in found)
         assert all(found[i + 1][1] - found[i][1] >= window for i in range(len(found) - 1))
+
+
+def test_a_dot_product_costs_what_its_chain_does_and_pays_for_its_own_heap():
+    weights, graphs = [37, -101, 58, 1, -64, 99], []
+    for chained in (True, False):
+        g = Graph()
+        xs = [g.input(8) for _ in weights]
+        wide = [g.resize(x, 32) for x in xs]
+        total = g.dot(xs, weights) if chained else g.op(Op.DOT, *wide, attr=(0, *weights))
+        graphs.append(g.done(g.op(Op.ADD, g.resize(total, 64), g.const(5, 64))))
+    chain, dot = (mapped(graph, SETS["slots8"]) for graph in graphs)
+    assert dot.rotations == pytest.approx(chain.rotations, abs=2)
+    assert {dot.sources[source].operator for source in dot.gate_source} == {"dot"}
