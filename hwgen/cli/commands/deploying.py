@@ -8,14 +8,13 @@ from hwgen.cli.flags import (
     Commands,
     add_folder,
     add_inputs,
-    add_json,
     add_key,
     add_link,
     add_output,
     count,
     pick,
 )
-from hwgen.cli.results import print_results
+from hwgen.cli.results import add_result_flags, print_results
 
 
 def register(commands: Commands) -> None:
@@ -48,7 +47,7 @@ def register(commands: Commands) -> None:
     add_folder(decrypt, client=True)
     add_key(decrypt, "secret")
     decrypt.add_argument("ciphertexts", metavar="OUT", type=Path, help="what evaluate wrote")
-    add_json(decrypt)
+    add_result_flags(decrypt)
 
     convert = commands("import", _import, "convert a key or inputs from tfhe-rs, or results back to it")
     add_folder(convert, client=True)
@@ -95,7 +94,9 @@ def _evaluate(given: Namespace) -> None:
 def _decrypt(given: Namespace) -> None:
     from hwgen.flow.verbs.client import decrypt
 
-    print_results(decrypt(given.build, given.key, given.ciphertexts, progress=Console()), given.json)
+    print_results(
+        decrypt(given.build, given.key, given.ciphertexts, progress=Console()), given.json, given.csv
+    )
 
 
 def _import(given: Namespace) -> None:

@@ -55,7 +55,7 @@ def encrypt(
     files.CIPHERTEXTS.require_writable(Path(output), [key, inputs])
     interface = Interface.open(Path(folder))
     secret, wanted = files.read_secret_key(Path(key), interface.params), interface.arguments(secret=True)
-    vectors = vectors_from(inputs, wanted, limit, whole=interface.signature)
+    vectors = vectors_from(inputs, wanted, limit, whole=interface.signature, progress=progress)
     bits = np.array([to_bits(wanted.inputs, vector.inputs) for vector in vectors])
     layout = Signature(wanted.entry, (), wanted.inputs)
     sealed = files.Ciphertexts(secret.params, secret.identity, layout, tfhe.encrypt(secret, bits))
