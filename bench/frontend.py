@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+from bench import networks
 from bench.common import ROOT, corpus, table
 from hwgen.dataflow import load
 from hwgen.errors import HwgenError
@@ -85,6 +87,7 @@ def _straight_line(count: int) -> str:
 
 _FAMILIES: list[tuple[str, Callable[[int], str], int]] = [
     ("rows of a matmul of secrets", _matmul, 10),
+    ("outputs of an int8 layer of 640 inputs", partial(networks.dense, 640), 400),
     ("rounds of a secret loop", _secret_loop, 2_000),
     ("unrolled tensor updates", _straight_line, 300),
 ]
@@ -106,10 +109,11 @@ def main() -> None:
         table(
             ["Work", "CPU s", "CPU s at 10x", "Time ratio", "Memory ratio", "Target"], _scaling(Path(folder))
         )
-    table(
-        ["Program", "CPU s", "MB", "Word operations", "Target, mapping included"],
-        ([Path(name).name, *_measure(corpus() / name), "120 s, 4,096 MB"] for name in _MODELS),
-    )
+        (spotter := Path(folder, "keyword_spotter.mlir")).write_text(networks.keyword_spotter())
+        table(
+            ["Program", "CPU s", "MB", "Word operations"],
+            ([path.name, *_measure(path)] for path in [spotter, *(corpus() / name for name in _MODELS)]),
+        )
     refusals = {path.stem: _measure(path) for path in sorted(corpus().glob("refused/*.mlir"))}
     table(
         ["Program", "Refused", "CPU s", "Target"],

@@ -8,13 +8,14 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from hwgen.dataflow import buffers, control, floats, integers, views
+from hwgen.dataflow import buffers, control, floats, integers, nests, views
 from hwgen.dataflow.memory import View, allocate
 from hwgen.dataflow.site import CONSTANTS, Action, Body, Handler, Site
 from hwgen.dataflow.state import State
 from hwgen.tosa_to_arith.program import Block, Function, Operation, Program
 
 _HANDLERS = integers.HANDLERS | floats.HANDLERS | buffers.HANDLERS | views.HANDLERS | control.HANDLERS
+_HANDLERS |= nests.HANDLERS
 
 OPERATORS = frozenset([*_HANDLERS, *CONSTANTS, "func.call", "memref.get_global"])
 
