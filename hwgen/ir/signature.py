@@ -4,7 +4,7 @@ As bits, ports follow each other, elements are row-major, and an element's lowes
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hwgen.errors import Location
@@ -61,7 +61,8 @@ class Coding:
 class Port:
     """One argument or result. A scalar has the shape `()`; a polynomial's coefficients are the last axis.
 
-    `bounds` is an integer argument's declared range, inclusive, in the values that users type.
+    `bounds` is an integer argument's declared range, inclusive, in the values that users type. `alias` is
+    what the source calls an argument whose name is positional; ciphertexts are matched by it.
     """
 
     name: str
@@ -70,6 +71,7 @@ class Port:
     secret: bool = True
     bounds: tuple[int, int] | None = None
     coding: Coding | None = None
+    alias: str = field(default="", compare=False)
 
     @property
     def seen(self) -> "Port":

@@ -35,6 +35,8 @@ def port_json(port: Port) -> Json:
     fields = {"name": port.name, "element": element, "shape": port.shape, "secret": port.secret}
     if port.bounds:
         fields["bounds"] = port.bounds
+    if port.alias:
+        fields["alias"] = port.alias
     if coding := port.coding:
         fields["coding"] = {
             "element": _ELEMENT.write(coding.element),
@@ -49,7 +51,8 @@ def port_from(fields: Json) -> Port:
     element = _ELEMENT.read(Element, fields["element"])
     bounds = tuple(fields["bounds"]) if "bounds" in fields else None
     coding = _coding_from(fields["coding"]) if "coding" in fields else None
-    return Port(fields["name"], element, tuple(fields["shape"]), fields["secret"], bounds, coding)
+    shape, alias = tuple(fields["shape"]), fields.get("alias", "")
+    return Port(fields["name"], element, shape, fields["secret"], bounds, coding, alias)
 
 
 def _coding_from(fields: Json) -> Coding:
