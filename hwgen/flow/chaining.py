@@ -1,4 +1,7 @@
-"""One program's results as another's inputs.
+"""A program on other ciphertexts than it was compiled for, such as another program's results.
+
+Ciphertexts always hold their values' ordinary bits. If they lack a ladder that the program takes, or their
+key is of a set that stands in for the program's, its words are mapped again, to gates that take just those.
 
 Results carry more noise than fresh ciphertexts, and may share it: two can even be the same ciphertext. So
 the netlist is checked again for the worst correlation. If it cannot bear that, each input is first rotated
@@ -9,10 +12,28 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hwgen.errors import HwgenError, MismatchError
-from hwgen.flow.folder.build import Mapped
+from hwgen.flow.folder.build import Build, Mapped
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.values import secret_bits
 from hwgen.progress import Progress
+from hwgen.runtime.files import Ciphertexts
+
+
+def for_ciphertexts(build: Build, sealed: Sequence[Ciphertexts], progress: Progress) -> Mapped:
+    """`sealed` holds the secret arguments, in order."""
+    params, ladders = sealed[0].params, build.netlist.ladders
+    names = [port.name for port in build.signature.inputs if port.secret]
+    held = [part.ladders.get(port.name) for part in sealed for port in part.layout.outputs]
+    if params != build.params:
+        progress.note(
+            f"the key is for {params.name}, not {build.params.name}, so the program is mapped again; "
+            f"compile with --params {params.name} to do that once"
+        )
+    elif all(ladders.get(name, ladder) == ladder for name, ladder in zip(names, held, strict=True)):
+        return build
+    from hwgen.flow.mapping import for_ordinary_inputs
+
+    return for_ordinary_inputs(build, names, progress, params)
 
 
 def for_inputs(mapped: Mapped, norms: Sequence[float], progress: Progress) -> tuple[Netlist, float]:

@@ -10,10 +10,10 @@ import numpy as np
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.netlist_eval import levels
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.blocks import Parts
 from hwgen.runtime.checkpoint import Checkpoint, State
 from hwgen.runtime.tasks import Batch, Task, weighted_sum
 from hwgen.schedule.graph import plan
-from hwgen.schedule.slots import readers
 from hwgen.tfhe import Params
 from hwgen.tfhe.ntt import Words
 
@@ -45,7 +45,8 @@ def execute(
     if checkpoint and state:
         progress.note(f"resuming from {checkpoint.path}")
     state = state or State(_task_width(netlist, vectors, pool.size), pool.size + 1)
-    store = _Store(netlist, state, iter(inputs))
+    parts = Parts(netlist)
+    store = _Store(parts, params, state, iter(inputs))
     batches = plan(netlist, vectors, state.width, state.overlap)
     sizes = np.diff(batches.start)
     done = int(sizes[: state.settled].sum() + sizes[list(state.ahead)].sum())
@@ -58,10 +59,10 @@ def execute(
         while len(waiting) < _OVERTAKING * pool.size and (index := next(upcoming, None)) is not None:
             members = batches.batch(index)
             store.enter(int(members[0].max()) + 1)
-            waiting[index] = Batch.of(netlist, *members)
+            waiting[index] = Batch.of(netlist, parts, *members)
         # Twice the pool, so that a worker never waits for this loop or for the network.
         for index, batch in list(waiting.items()):
-            if len(running) < 2 * pool.size and all(name in state.live for name in batch.reads):
+            if len(running) < 2 * pool.size and all(map(store.has, batch.reads)):
                 running[pool.submit(batch.task(netlist, state.live))] = index, waiting.pop(index)
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             index, batch = running.pop(future)
@@ -75,8 +76,8 @@ def execute(
     outputs = np.empty((vectors, len(netlist.outputs), params.long_dimension + 1), np.int64)
     for vector, bit in np.ndindex(outputs.shape[:2]):
         wires, weights, offset = netlist.outputs.row(bit)
-        operands = [state.live[vector * netlist.wires + wire] for wire in wires.tolist()]
-        outputs[vector, bit] = weighted_sum(params, operands, weights, offset)
+        operands = [state.live[vector * parts.wires + wire] for wire in wires.tolist()]
+        outputs[vector, bit] = weighted_sum(params, operands, weights, offset, offset * params.unit)
     return outputs
 
 
@@ -89,32 +90,47 @@ def _task_width(netlist: Netlist, vectors: int, workers: int) -> int:
 class _Store:
     """Keeps `state` true as inputs arrive and tasks end."""
 
-    def __init__(self, netlist: Netlist, state: State, inputs: Iterator[Words]) -> None:
-        self._netlist, self._state, self._inputs = netlist, state, inputs
-        self._readers = readers(netlist)
+    def __init__(self, parts: Parts, params: Params, state: State, inputs: Iterator[Words]) -> None:
+        self._parts, self._modulus, self._state, self._inputs = parts, params.modulus, state, inputs
+        self._readers = parts.readers()
         for _ in range(state.entered):
             next(inputs)
 
     def enter(self, vectors: int) -> None:
         while self._state.entered < vectors:
-            first = self._state.entered * self._netlist.wires
-            self._keep(range(first, first + self._netlist.signature.input_bits), next(self._inputs))
+            first, rows = self._state.entered * self._parts.wires, next(self._inputs)
+            self._keep(range(first, first + self._parts.inputs), rows)
             self._state.entered += 1
+
+    def has(self, name: int) -> bool:
+        """Whether a ciphertext that is still to be read is there. A part is made here, once it can be."""
+        live, wire = self._state.live, name % self._parts.wires
+        if name not in live and (block := self._parts.block_of(wire)) is not None:
+            reads = (self._parts.operands(block).astype(np.int64) + (name - wire)).tolist()
+            if all(read in live for read in reversed(reads)):
+                wires, rows = self._parts.compute(block, [live[read] for read in reads], self._modulus)
+                self._release(reads)
+                self._keep((wires + (name - wire)).tolist(), rows)
+        return name in live
 
     def retire(self, index: int, batch: Batch, wires: Words) -> None:
         state = self._state
         self._keep(batch.writes, wires)
-        for name in batch.reads:
-            state.unread[name] -= 1
-            if not state.unread[name]:
-                del state.live[name], state.unread[name]
+        self._release(batch.reads)
         state.ahead.add(index)
         while state.settled in state.ahead:
             state.ahead.remove(state.settled)
             state.settled += 1
 
+    def _release(self, names: Iterable[int]) -> None:
+        state = self._state
+        for name in names:
+            state.unread[name] -= 1
+            if not state.unread[name]:
+                del state.live[name], state.unread[name]
+
     def _keep(self, names: Iterable[int], rows: Words) -> None:
         for name, row in zip(names, rows, strict=True):
-            if count := int(self._readers[name % self._netlist.wires]):
+            if count := int(self._readers[name % self._parts.wires]):
                 # A copy, or one long-lived wire would hold its whole batch in memory.
                 self._state.live[name], self._state.unread[name] = row.copy(), count

@@ -7,17 +7,15 @@ Only rotations are scheduled. Sums, negations and copies are terms of the gates 
 # pyright: reportArgumentType=false
 
 import heapq
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.compiled import compiler
+from hwgen.compiled import Array, compiler
 from hwgen.ir.netlist import Netlist
-from hwgen.ir.netlist_eval import drivers
-
-Array = NDArray[Any]
+from hwgen.ir.netlist_eval import dependencies, levels
 
 # Rotations that compete for a batch. They enter in the netlist's order, so running the critical path first
 # keeps at most this many rotations' ciphertexts alive beyond what that order needs.
@@ -51,15 +49,12 @@ def plan(netlist: Netlist, vectors: int, width: int, overlap: int = 2) -> Plan:
 
     Where there is enough work, any `overlap` consecutive batches are independent and can run at once.
     """
-    reader = np.repeat(np.arange(netlist.rotations, dtype=np.int32), np.diff(netlist.gates.start))
-    source = drivers(netlist)[netlist.gates.wire]
-    reader, source = reader[source >= 0], source[source >= 0]
+    reader, source = dependencies(netlist)
     needs = np.bincount(reader, minlength=netlist.rotations).astype(np.int32)
     fanout = np.concatenate([[0], np.cumsum(np.bincount(source, minlength=netlist.rotations))])
     successors = _group(source, reader, fanout)
 
-    # Vectors run side by side in cohorts that can fill `overlap` batches. More would only cost memory.
-    cohorts = np.array_split(np.arange(vectors), max(1, vectors // (width * overlap)))
+    cohorts = np.array_split(np.arange(vectors), max(1, vectors // _cohort(netlist, width * overlap)))
     window = max(WINDOW, 4 * width * overlap)
     orders = {
         size: _schedule(needs, fanout, successors, size, width, overlap, window)
@@ -76,6 +71,17 @@ def plan(netlist: Netlist, vectors: int, width: int, overlap: int = 2) -> Plan:
         batches += len(counts)
     start = np.concatenate([[0], np.cumsum(np.concatenate(sizes))]).astype(np.int64)
     return Plan(vectors, start, *(np.concatenate(parts).astype(np.int32) for parts in (vector, gate, after)))
+
+
+def _cohort(netlist: Netlist, rotations: int) -> int:
+    """How many vectors run side by side to offer so many `rotations` at once. More would only cost memory.
+
+    A layer of wide sums holds thousands of ciphertexts for each vector, so its own width counts, by half.
+    """
+    if not netlist.wide:
+        return rotations
+    width = netlist.rotations / int(levels(netlist).max(initial=1))
+    return math.ceil(rotations / max(1, width / 2))
 
 
 @compiler()

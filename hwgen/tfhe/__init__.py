@@ -1,13 +1,22 @@
 """The scheme: its parameters, noise, keys and reference. `evaluator` is the fast path, and imports numba."""
 
-from hwgen.tfhe.encryption import SeededCiphertexts, decrypt, encrypt, phase, trivial
+from hwgen.tfhe.encryption import (
+    SeededCiphertexts,
+    decrypt,
+    encrypt,
+    encrypt_messages,
+    phase,
+    trivial,
+    trivial_messages,
+)
 from hwgen.tfhe.keys import EvalKey, SecretKey, SeededEvalKey, keygen
 from hwgen.tfhe.params import SLOTS, Params
 from hwgen.tfhe.sampling import Stream
-from hwgen.tfhe.sets import NAMES, SECURE, TORUS, TOYS, named
+from hwgen.tfhe.sets import NAMES, RELEASED, SECURE, TORUS, TOYS, named
 
 __all__ = [
     "NAMES",
+    "RELEASED",
     "SECURE",
     "SLOTS",
     "TORUS",
@@ -20,8 +29,10 @@ __all__ = [
     "Stream",
     "decrypt",
     "encrypt",
+    "encrypt_messages",
     "keygen",
     "named",
     "phase",
     "trivial",
+    "trivial_messages",
 ]

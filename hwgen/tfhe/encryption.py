@@ -17,7 +17,7 @@ _BITS_AT_ONCE = 1024
 
 @dataclass(frozen=True, eq=False)
 class SeededCiphertexts:
-    """Fresh ciphertexts: a body for each bit, in the bits' shape, and the seed of their masks."""
+    """Fresh ciphertexts: a body for each message, in the messages' shape, and the seed of their masks."""
 
     params: Params
     seed: bytes
@@ -31,25 +31,30 @@ class SeededCiphertexts:
 
 def encrypt(secret: SecretKey, bits: ArrayLike, entropy: Stream | None = None) -> SeededCiphertexts:
     """Only a test that must repeat itself should give `entropy`."""
+    return encrypt_messages(secret, np.asarray(bits, dtype=np.int64) * secret.params.port_unit, entropy)
+
+
+def encrypt_messages(secret: SecretKey, messages: Words, entropy: Stream | None = None) -> SeededCiphertexts:
+    """Each message is a residue, at whatever scale its reader wants."""
     params, q = secret.params, secret.params.port_modulus
     key = secret.short if params.short_key_ports else secret.long
     entropy = entropy or Stream()
-    values = np.asarray(bits, dtype=np.int64)
     masks = Stream(entropy.take(SEED_BYTES))
-    bodies = values.ravel() * params.port_unit + entropy.gaussian(
-        (values.size,), q * 2**params.fresh_log2_std
-    )
+    bodies = messages.ravel() + entropy.gaussian((messages.size,), q * 2**params.fresh_log2_std)
     for first in range(0, len(bodies), _BITS_AT_ONCE):
         some = bodies[first : first + _BITS_AT_ONCE]
         some += masks.uniform((len(some), len(key)), q) @ key
-    return SeededCiphertexts(params, masks.seed, (bodies % q).reshape(values.shape))
+    return SeededCiphertexts(params, masks.seed, (bodies % q).reshape(messages.shape))
 
 
 def trivial(params: Params, bits: ArrayLike) -> Words:
     """Plain bits in the form of ciphertexts, with no mask and no noise."""
-    values = np.asarray(bits, dtype=np.int64)
-    ciphertexts = np.zeros((*values.shape, params.port_dimension + 1), dtype=np.int64)
-    ciphertexts[..., -1] = values * params.port_unit % params.port_modulus
+    return trivial_messages(params, np.asarray(bits, dtype=np.int64) * params.port_unit)
+
+
+def trivial_messages(params: Params, messages: Words) -> Words:
+    ciphertexts = np.zeros((*messages.shape, params.port_dimension + 1), dtype=np.int64)
+    ciphertexts[..., -1] = messages % params.port_modulus
     return ciphertexts
 
 

@@ -37,25 +37,34 @@ class Evaluator:
         _subtract_rows(self._switch_key, digits.reshape(len(long), len(self._switch_key)), short)
         return short.astype(np.int64) % (1 << params.ks_bits)
 
-    def rotate(self, short: Words) -> Words:
-        """Short ciphertexts, one a row, to their accumulators: the modulus switch and the blind rotation."""
+    def rotate(self, short: Words, tests: Words | None = None) -> Words:
+        """Short ciphertexts, one a row, to their accumulators: the modulus switch and the blind rotation.
+
+        `tests` has a test polynomial for each, unless all are ordinary gates.
+        """
         params = self.params
         _require_rows(short, params.n + 1)
         accumulators = np.empty((len(short), params.k + 1, params.degree), dtype=np.int64)
         for first in range(0, len(short), MAX_BATCH):
             some = slice(first, first + MAX_BATCH)
             powers = reference.modulus_switch(params, short[some])
-            start = reference.first_accumulator(params, powers[:, -1])
+            start = reference.first_accumulator(params, powers[:, -1], None if tests is None else tests[some])
             accumulators[some] = rotation.blind_rotate(self._shape, self._rotation_key, powers[:, :-1], start)
         return accumulators
 
     def wires(self, accumulator: Words, taps: ArrayLike, offsets: ArrayLike) -> Words:
-        """A long ciphertext for each row of `taps`."""
+        """An ordinary gate's long ciphertext for each row of `taps`."""
+        halves = np.reshape(taps, (-1, self.params.slots)).astype(np.int64).sum(axis=1)
+        halves += 2 * np.asarray(offsets, dtype=np.int64)
+        return self.samples(accumulator, taps, halves * self.params.half_unit)
+
+    def samples(self, accumulator: Words, taps: ArrayLike, constants: ArrayLike) -> Words:
+        """`reference.samples` for each row of `taps`."""
         params = self.params
         weights = np.array(taps, dtype=np.int64).reshape(-1, params.slots)
         _require_rows(accumulator, params.degree)
         wires = np.zeros((len(weights), accumulator[:-1].size + 1), dtype=np.int64)
-        wires[:, -1] = (weights.sum(axis=1) + 2 * np.asarray(offsets, dtype=np.int64)) * params.half_unit
+        wires[:, -1] = constants
         _add_taps(np.ascontiguousarray(accumulator), weights, wires)
         return wires % params.modulus
 

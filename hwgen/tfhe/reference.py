@@ -17,15 +17,20 @@ from hwgen.tfhe.params import Params
 TORUS_FRACTION = 20
 
 
-def weighted_sum(params: Params, wires: Words, weights: ArrayLike, offset: int) -> Words:
-    """The sum of long ciphertexts, one a row, plus a plain `offset`."""
-    total = np.asarray(weights, dtype=np.int64) @ wires
-    total[-1] += offset * params.unit
+def weighted_sum(
+    params: Params, wires: Words, weights: ArrayLike, offset: int = 0, constant: int = 0
+) -> Words:
+    """The sum of long ciphertexts, one a row, plus a plain `offset` in units and a `constant` residue."""
+    # In halves, as words of 50 bits times large weights would overflow.
+    halves = np.divmod(wires.reshape(-1, params.long_dimension + 1), 1 << 25)
+    high, low = (np.asarray(weights, dtype=np.int64) @ half for half in halves)
+    total = ntt.mul_mod(high % params.modulus, 1 << 25, params.modulus) + low
+    total[-1] += offset * params.unit + constant
     return total % params.modulus
 
 
 def short_sum(params: Params, wires: Words, weights: ArrayLike, offset: int) -> Words:
-    """The same for short ciphertexts."""
+    """The sum of short ciphertexts, plus a plain `offset`."""
     total = np.asarray(weights, dtype=np.int64) @ wires
     total[-1] += (offset << params.ks_bits) // (2 * params.slots)
     return total % (1 << params.ks_bits)
@@ -75,11 +80,12 @@ def modulus_switch(params: Params, short: Words) -> Words:
     return np.concatenate([masks, body], axis=-1) % (2 * params.degree)
 
 
-def first_accumulator(params: Params, body: Words) -> Words:
-    """No masks, and the test polynomial, all of whose coefficients are half a unit, times X^-body."""
+def first_accumulator(params: Params, body: Words, test: Words | None = None) -> Words:
+    """No masks, and the test polynomial times X^-body. An ordinary gate's is half a unit throughout."""
     accumulator = np.zeros((*body.shape, params.k + 1, params.degree), dtype=np.int64)
-    negated = (body[..., None] + np.arange(params.degree)) % (2 * params.degree) >= params.degree
-    accumulator[..., -1, :] = np.where(negated, params.modulus - params.half_unit, params.half_unit)
+    signs, index = np.divmod(body[..., None] + np.arange(params.degree), params.degree)
+    taken = params.half_unit if test is None else np.take_along_axis(test, index, axis=-1)
+    accumulator[..., -1, :] = (1 - signs % 2 * 2) * taken % params.modulus
     return accumulator
 
 
@@ -119,10 +125,10 @@ def external_product(params: Params, key_rows: Words, polynomials: Words) -> Wor
     return to_torus(params, (product(values, p) * residues.gain(params.degree, p) % p for values, p in parts))
 
 
-def blind_rotate(params: Params, rotation_key: Words, powers: Words) -> Words:
+def blind_rotate(params: Params, rotation_key: Words, powers: Words, test: Words | None = None) -> Words:
     """The accumulator: k masks and a body that encrypt the test polynomial times X^-phase."""
     q = params.modulus
-    accumulator = first_accumulator(params, powers[-1])
+    accumulator = first_accumulator(params, powers[-1], test)
     for key_rows, power in zip(rotation_key, powers[:-1], strict=True):
         change = (ntt.times_monomial(accumulator, power, q) - accumulator) % q
         accumulator = (accumulator + external_product(params, key_rows, change)) % q
@@ -135,10 +141,14 @@ def extract(params: Params, accumulator: Words, index: int) -> Words:
     return np.append(-masks % params.modulus, accumulator[-1, index])
 
 
-def wire(params: Params, accumulator: Words, taps: Iterable[int], offset: int) -> Words:
-    """A signed sum of taps. Tap j is half a unit plus coefficient jN/slots, itself +-half a unit."""
-    weights = np.fromiter(taps, dtype=np.int64)
+def samples(params: Params, accumulator: Words, taps: ArrayLike, constant: int) -> Words:
+    """A signed sum of coefficients jN/slots, with the weights `taps[j]`, plus a `constant` residue."""
     step = params.degree // params.slots
-    total = weights @ np.stack([extract(params, accumulator, tap * step) for tap in range(params.slots)])
-    total[-1] += (weights.sum() + 2 * int(offset)) * params.half_unit
-    return total % params.modulus
+    extracted = np.stack([extract(params, accumulator, tap * step) for tap in range(params.slots)])
+    return weighted_sum(params, extracted, taps, constant=constant)
+
+
+def wire(params: Params, accumulator: Words, taps: ArrayLike, offset: int) -> Words:
+    """An ordinary gate's signed sum of taps. Tap j is half a unit plus its sample, which is +-half a unit."""
+    halves = int(np.sum(taps, dtype=np.int64)) + 2 * int(offset)
+    return samples(params, accumulator, taps, halves * params.half_unit)

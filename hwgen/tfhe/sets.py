@@ -8,8 +8,8 @@ from hwgen.tfhe.params import PRIME_36, PRIME_50, PRIME_PAIR, PRIME_TRIPLE, SLOT
 
 DEFAULT_SLOTS = 4
 
-# The first set with a number of slots is the default for it.
-SECURE = (
+# The sets of the first release. The first with a number of slots is the default for it.
+RELEASED = (
     # name, slots, norm, n, k, N, prime, levels, base, key switch: bits, levels, base, then both deviations
     Params("slots2", 2, 9.0, 724, 3, 512, PRIME_36, 1, 16, 24, 6, 2, -15.36, -34.0),
     Params("slots4", 4, 256.0, 764, 3, 512, PRIME_36, 2, 11, 24, 5, 3, -16.35, -34.0),
@@ -18,13 +18,20 @@ SECURE = (
     Params("slots16", 16, 300.0, 882, 1, 2048, PRIME_50, 1, 23, 24, 8, 2, -19.29, -48.0),
     Params("slots16-quiet", 16, 4096.0, 863, 1, 2048, PRIME_50, 2, 16, 24, 5, 3, -18.82, -48.0),
 )
+# At its norm, a set whose name ends in `wide` fails this seldom, which leaves room for a wide sum's bias.
+WIDE_LOG2_FAILURE = -150.0
+SECURE = (
+    *RELEASED,
+    Params("slots8-wide", 8, 2.0**16, 842, 2, 1024, PRIME_50, 2, 16, 24, 5, 3, -18.3, -48.0),
+    Params("slots16-wide", 16, 2.0**18, 869, 1, 2048, PRIME_50, 2, 16, 24, 8, 2, -18.97, -48.0),
+)
 _PAIR, _TRIPLE = ("hwgen", PRIME_PAIR), ("hwgen", PRIME_TRIPLE)
 # The same columns, with the torus in place of the prime.
 TORUS = (
     Params("torus4", 4, 256.0, 735, 3, 512, 2**27, 2, 11, 18, 7, 2, -15.63, -33.89, *_PAIR),
     Params("torus8", 8, 1024.0, 806, 2, 1024, 2**27, 1, 24, 20, 7, 2, -17.4, -48.31, *_TRIPLE),
     Params("torus16", 16, 300.0, 864, 1, 2048, 2**27, 1, 23, 21, 8, 2, -18.84, -48.31, *_TRIPLE),
-    Params("torus16-quiet", 16, 4096.0, 830, 1, 2048, 2**32, 2, 15, 20, 8, 2, -18.0, -48.31, *_TRIPLE),
+    Params("torus16-wide", 16, 2.0**18, 867, 1, 2048, 2**32, 2, 15, 21, 9, 2, -18.92, -48.31, *_TRIPLE),
 )
 
 
@@ -46,7 +53,7 @@ TFHE_RS = (
     _tfhe_rs("tfhe-rs-toy", "tfhe-rs-short", 64.0, 8, 1, 64, 5, 2.0**-22),
     _tfhe_rs("tfhe-rs-toy-ks-pbs", "tfhe-rs-long", 64.0, 8, 1, 64, 5, 2.0**-22),
 )
-TOYS = ("toy", "toy-2p", "toy-3p")
+TOYS = ("toy", "toy-2p", "toy-3p", "toy-wide")
 NAMES = (*(params.name for params in SECURE + TORUS), *TOYS, *(params.name for params in TFHE_RS))
 
 
@@ -72,6 +79,9 @@ def named(name: str | None = None, slots: int | None = None) -> Params:
 def _toy(name: str, secure: Params) -> Params:
     """The modulus switch is off by at most n/4 = 2 coefficients, and half a slot is 4 or more."""
     ring = (name, secure.slots, secure.max_norm, 8, 1, max(64, 8 * secure.slots))
+    if name == "toy-wide":
+        ring = (name, secure.slots, 2.0**18, 8, 1, 32 * secure.slots)
+        return Params(*ring, 2**32, 2, 15, 21, 9, 2, -19.0, -48.31, *_TRIPLE)
     if name == "toy-2p":
         return Params(*ring, 2**27, 2, 11, 18, 7, 2, -16.0, -33.89, *_PAIR)
     if name == "toy-3p":

@@ -5,12 +5,15 @@ import pytest
 
 from hwgen import tfhe
 from hwgen.ir.values import from_bits, to_bits
-from hwgen.runtime import checkpoint
+from hwgen.runtime import checkpoint, definition
+from hwgen.runtime.blocks import matrix_product
 from hwgen.runtime.cpu import run_cpu
 from hwgen.runtime.executor import Pool, execute
+from hwgen.runtime.inputs import encrypted as encrypted_wires
 from hwgen.runtime.tasks import perform
 from hwgen.tfhe.evaluator import Evaluator
 from tests.netlists import adder_chain
+from tests.wide_netlists import expected, wide_netlist
 
 PARAMS = tfhe.named("toy", 4)
 PAIRS = [(a * 37 % 64, a * 11 % 64) for a in range(40)]
@@ -47,6 +50,26 @@ def test_any_number_of_threads_gives_the_same_right_bits(keys, repeats):
     sums = [from_bits(netlist.signature.outputs, bits)[0] for bits in tfhe.decrypt(secret, outputs)]
     assert sums == [(a + repeats * b) % 64 for a, b in PAIRS]
     assert np.array_equal(outputs, run_cpu(netlist, evaluator, inputs, len(inputs), threads=1))
+
+
+@pytest.mark.parametrize(("toy", "slots"), [("toy", 4), ("toy-wide", 8), ("toy-wide", 16)])
+def test_wide_sums_give_the_reference_bits_and_the_right_ones(toy, slots):
+    secret, seeded = tfhe.keygen(tfhe.named(toy, slots), tfhe.Stream(bytes(32)))
+    key, netlist = seeded.expand(), wide_netlist(slots)
+    bits = np.random.default_rng(0).integers(0, 2, (40, 13), np.uint8)
+    inputs = [encrypted_wires(secret, netlist, row) for row in bits]
+    outputs = run_cpu(netlist, Evaluator(key), inputs, len(inputs), threads=2)
+    assert tfhe.decrypt(secret, outputs).tolist() == [expected(slots, row) for row in bits]
+    assert np.array_equal(outputs[-1], definition.evaluate(netlist, key, inputs[-1]))
+
+
+@pytest.mark.parametrize("name", ["slots16-wide", "torus16-wide", "torus4"])
+def test_the_matrix_product_is_exact_at_its_extremes(name):
+    modulus, rng = tfhe.named(name).modulus, np.random.default_rng(0)
+    weights, rows = rng.integers(-64, 65, (3, 40_000), np.int8), rng.integers(0, modulus, (40_000, 3))
+    weights[:2], rows[:, 0] = [[63], [-64]], modulus - 2
+    exact = weights.astype(object) @ rows.astype(object) % modulus
+    assert matrix_product(weights, list(rows), modulus).tolist() == exact.tolist()
 
 
 def test_an_interrupted_run_resumes_where_it_was(keys, tmp_path, monkeypatch):

@@ -8,15 +8,17 @@ from hwgen.errors import HwgenError, UsageError
 from hwgen.tfhe import NAMES, SECURE, SLOTS, TORUS, Params, named, noise
 from hwgen.tfhe.params import PRIME_36
 from hwgen.tfhe.search import search
+from hwgen.tfhe.sets import WIDE_LOG2_FAILURE
 
 
 @pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
 def test_the_search_finds_each_named_set(params):
-    found = search(params.slots, params.max_norm, params.modulus, primes=params.primes)
+    rate = WIDE_LOG2_FAILURE if params.name.endswith("wide") else -128
+    found = search(params.slots, params.max_norm, params.modulus, primes=params.primes, log2_failure=rate)
     assert replace(found, name=params.name) == params
     assert all(map(sympy.isprime, params.key_primes))
     assert params.security_bits >= 128
-    assert noise.log2_failure(params, params.max_norm) <= -128
+    assert noise.log2_failure(params, params.max_norm) <= rate
 
 
 def test_the_search_follows_its_failure_rate_and_cost():

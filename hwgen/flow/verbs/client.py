@@ -1,6 +1,5 @@
 """The steps that need the secret key. They need no more of the program than its interface."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +7,16 @@ import numpy as np
 from hwgen import tfhe
 from hwgen.atomic import clear_leftovers, staged_folder
 from hwgen.errors import HwgenError, Location
+from hwgen.flow import matching
 from hwgen.flow.folder.build import CLIENT_FOLDER, PROGRAM_FILE, Interface
 from hwgen.flow.options import StrPath
 from hwgen.flow.results import Result, results_from, warn_if_insecure
-from hwgen.ir.signature import Port, Signature
+from hwgen.ir.signature import Signature
 from hwgen.ir.values import to_bits
 from hwgen.ir.vectors import Inputs, vectors_from
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime import files
+from hwgen.runtime.inputs import messages
 
 SECRET_KEY_FILE, EVAL_KEY_FILE = "secret.key", "eval.key"
 
@@ -58,7 +59,11 @@ def encrypt(
     vectors = vectors_from(inputs, wanted, limit, whole=interface.signature, progress=progress)
     bits = np.array([to_bits(wanted.inputs, vector.inputs) for vector in vectors])
     layout = Signature(wanted.entry, (), wanted.inputs)
-    sealed = files.Ciphertexts(secret.params, secret.identity, layout, tfhe.encrypt(secret, bits))
+    # The ladders are for the interface's own parameters, not for a set that stands in.
+    own = interface.ladders if secret.params == interface.params else {}
+    ladders = {port.name: own[port.name] for port in wanted.inputs if port.name in own}
+    words = tfhe.encrypt_messages(secret, messages(secret.params, wanted, ladders, bits))
+    sealed = files.Ciphertexts(secret.params, secret.identity, layout, words, None, ladders, binding=True)
     files.write_ciphertexts(Path(output), sealed)
     warn_if_insecure(secret.params, progress)
 
@@ -69,20 +74,12 @@ def decrypt(
     """A failed assertion, of this program or of one that fed it, is an error."""
     interface = Interface.open(Path(folder))
     secret = files.read_secret_key(Path(key), interface.params)
-    sealed = read_results(Path(ciphertexts), interface, secret.identity)
+    sealed = read_results(Path(ciphertexts), interface.signature, secret.params, secret.identity)
     warn_if_insecure(secret.params, progress)
     return results_from(sealed.layout, np.array([tfhe.decrypt(secret, row) for row in sealed]))
 
 
-def read_results(path: Path, interface: Interface, identity: bytes) -> files.Ciphertexts:
-    sealed, where = files.read_ciphertexts(path, interface.params, identity), Location(str(path))
-    if sealed.norm is None:
-        raise HwgenError("these are inputs, not results", where, "`hwgen evaluate` computes the results")
-    require_types(sealed.layout.outputs, interface.signature.outputs, "gives", where)
+def read_results(path: Path, signature: Signature, params: tfhe.Params, identity: bytes) -> files.Ciphertexts:
+    sealed = files.read_ciphertexts(path, params, identity)
+    matching.require_results(sealed, signature, Location(str(path)))
     return sealed
-
-
-def require_types(held: Sequence[Port], wanted: Sequence[Port], verb: str, where: Location) -> None:
-    ours, theirs = (", ".join(port.type for port in ports) for ports in (wanted, held))
-    if ours != theirs:
-        raise HwgenError(f"these ciphertexts hold ({theirs}), and the program {verb} ({ours})", where)

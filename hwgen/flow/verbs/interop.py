@@ -63,6 +63,6 @@ def _import_inputs(interface: Interface, identity: bytes, source: Path, output: 
 
 
 def _export_results(interface: Interface, identity: bytes, source: Path, output: Path) -> None:
-    results = read_results(source, interface, identity)
+    results = read_results(source, interface.signature, interface.params, identity)
     with staged_file(output) as file:
         tfhe_rs.write_ciphertexts(file, interface.params, list(results))

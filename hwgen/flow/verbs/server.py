@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 
 from hwgen import tfhe
 from hwgen.errors import HwgenError, Location, UsageError
-from hwgen.flow import backends, chaining
-from hwgen.flow.folder.build import Build
+from hwgen.flow import backends, chaining, matching
+from hwgen.flow.folder.build import Build, Mapped
 from hwgen.flow.options import StrPath
 from hwgen.flow.results import warn_if_insecure
-from hwgen.flow.verbs.client import require_types
 from hwgen.ir.netlist import Netlist
-from hwgen.ir.values import secret_bits, to_bits
+from hwgen.ir.stored import store_netlist
+from hwgen.ir.values import to_bits
 from hwgen.ir.vectors import Inputs, vectors_from
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime import files
 from hwgen.runtime.checkpoint import Checkpoint
 from hwgen.runtime.files import Ciphertexts
+from hwgen.runtime.inputs import messages, places
 from hwgen.tfhe.ntt import Words
 
 
@@ -50,18 +51,21 @@ def evaluate(
     paths = [Path(ciphertexts)] if isinstance(ciphertexts, str | PathLike) else list(map(Path, ciphertexts))
     files.CIPHERTEXTS.require_writable(output, [key, plain, *paths])
     public = files.read_eval_key(Path(key), build.params)
-    sealed = [files.read_ciphertexts(path, build.params, public.identity) for path in paths]
-    vectors = _count_vectors(build, sealed, paths)
+    sealed = [files.read_ciphertexts(path, public.params, public.identity) for path in paths]
+    where = Location(", ".join(map(str, paths)))
+    matching.require_inputs(sealed, build.interface.arguments(secret=True), where, progress)
+    vectors = _count_vectors(sealed, where)
     plain_bits = _plain_bits(build, plain, vectors)
+    mapped = chaining.for_ciphertexts(build, sealed, progress)
     netlist, norm = chaining.for_inputs(
-        build, [part.norm for part in sealed if part.norm is not None], progress
+        mapped, [part.norm for part in sealed if part.norm is not None], progress
     )
     inputs = _merged(netlist, sealed, plain_bits)
 
-    checkpoint = Checkpoint(output.with_name(f"{output.name}.resume"), _job(build, paths, plain_bits))
+    checkpoint = Checkpoint(output.with_name(f"{output.name}.resume"), _job(build, mapped, paths, plain_bits))
     progress.expect(2 if backend == "rtl" else 1)
     if backend == "rtl":
-        mapped = dataclasses.replace(build, netlist=netlist)
+        mapped = dataclasses.replace(mapped, netlist=netlist)
         words = backends.on_rtl(mapped, public, np.array(list(inputs)), progress)[0]
     elif link:
         words = backends.on_board(netlist, public, np.array(list(inputs)), progress, link, ethernet)
@@ -78,7 +82,7 @@ def evaluate(
     carried = [np.array([row[-len(part.layout.assertions) :] for row in part]) for part in earlier]
     layout = dataclasses.replace(build.signature, inputs=(), assertions=assertions)
     words = np.concatenate([words, *carried], axis=1) if carried else words
-    files.write_ciphertexts(output, Ciphertexts(build.params, public.identity, layout, words, norm))
+    files.write_ciphertexts(output, Ciphertexts(public.params, public.identity, layout, words, norm))
     checkpoint.discard()
     warn_if_insecure(build.params, progress)
 
@@ -100,10 +104,7 @@ def _require_agreement(
             raise UsageError(rule)
 
 
-def _count_vectors(build: Build, sealed: list[Ciphertexts], paths: list[Path]) -> int:
-    where = Location(", ".join(map(str, paths)))
-    held = [port for part in sealed for port in part.layout.outputs]
-    require_types(held, build.interface.arguments(secret=True).inputs, "takes", where)
+def _count_vectors(sealed: list[Ciphertexts], where: Location) -> int:
     if len(counts := {len(part) for part in sealed}) != 1:
         raise HwgenError(
             f"the files hold different numbers of vectors: {[len(part) for part in sealed]}", where
@@ -130,19 +131,29 @@ def _plain_bits(build: Build, plain: Inputs | None, vectors: int) -> NDArray[np.
 def _merged(
     netlist: Netlist, sealed: list[Ciphertexts], plain_bits: Iterable[NDArray[np.uint8]]
 ) -> Iterator[Words]:
-    """Each vector's input ciphertexts, in the order of the arguments."""
-    params, secret = sealed[0].params, secret_bits(netlist.signature.inputs)
+    """Each vector's input wires. A secret argument's rungs come with its bits, where the netlist has any."""
+    params, signature = sealed[0].params, netlist.signature
+    spans = list(zip(signature.inputs, places(signature.inputs, netlist.ladders), strict=True))
+    plain = dataclasses.replace(signature, inputs=tuple(port for port, _ in spans if not port.secret))
+    # Plain arguments are one more file, of trivial ciphertexts, which comes last.
+    wanted = [there for secret in (True, False) for port, there in spans if port.secret == secret]
+    layouts = [*((part.layout.outputs, part.ladders) for part in sealed), (plain.inputs, netlist.ladders)]
+    held = [(file, there) for file, layout in enumerate(layouts) for there in places(*layout)]
     for bits, *rows in zip(plain_bits, *sealed, strict=True):
-        merged = np.empty((len(secret), params.port_dimension + 1), np.int64)
-        values = [
-            row[: len(row) - len(part.layout.assertions)] for part, row in zip(sealed, rows, strict=True)
-        ]
-        merged[secret], merged[~secret] = np.concatenate(values), tfhe.trivial(params, bits)
+        rows.append(tfhe.trivial_messages(params, messages(params, plain, netlist.ladders, bits)))
+        merged = np.empty((netlist.inputs, params.port_dimension + 1), np.int64)
+        for ours, (file, theirs) in zip(wanted, held, strict=True):
+            for to, source in zip(ours, theirs, strict=True):
+                merged[to] = rows[file][source][: to.stop - to.start]
         yield merged
 
 
-def _job(build: Build, paths: list[Path], plain_bits: NDArray[np.uint8]) -> str:
+def _job(build: Build, mapped: Mapped, paths: list[Path], plain_bits: NDArray[np.uint8]) -> str:
     digest = hashlib.sha256(build.digest.encode() + plain_bits.tobytes())
+    if mapped is not build:
+        # Another release may map the program to other gates.
+        for array in store_netlist(mapped.netlist)[1].values():
+            digest.update(array.tobytes())
     for path in paths:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
