@@ -84,3 +84,5 @@ class WordGraph:
     node_source: list[int] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
+    # If set, one of so many cycles. The last output is the next cycle's last input, which starts at 0.
+    cycles: int | None = None
