@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import corpus, table
-from hwgen import tools
+from hwgen import circuits, tools
 from hwgen.errors import MismatchError
 from hwgen.export.gates import gates_verilog
 from hwgen.gates import check, logic
@@ -53,9 +53,9 @@ def _circuits(folder: Path) -> Iterator[list[object]]:
     params, ratios = named(None, 4), []
     for name, published in PUBLISHED.items():
         path = folder / f"{name}.blif"
-        circuit = logic.read_circuit(path)
+        circuit = circuits.read_circuit(path)
         start = time.process_time()
-        netlist = logic.map_circuit(circuit, params)
+        netlist = circuits.map_circuit(circuit, params)
         seconds = time.process_time() - start
         check(netlist, params)
         compare_on_random_vectors(netlist, path)
@@ -125,4 +125,4 @@ def _operation(name: str) -> list[object]:
     nodes.append(Node(op, width, tuple(range(len(operands))), attr))
     signature = Signature("main", inputs, (Port("result", Element("int", width)),))
     graph = WordGraph(signature, nodes, outputs=[len(operands)])
-    return [name, *(logic.map_kernel(graph, named(None, slots)).rotations for slots in (4, 8))]
+    return [name, *(logic.map_subcircuit(graph, named(None, slots)).rotations for slots in (4, 8))]

@@ -1,7 +1,15 @@
 """The mapper for all logic that is not a bit heap."""
 
-from hwgen.gates.logic.flat import FlatCircuit, map_circuit
-from hwgen.gates.logic.reader import SUFFIXES, read_circuit
-from hwgen.gates.logic.subcircuits import map_kernel, map_product_rounding
+from hwgen.gates.logic.subcircuits import map_product_rounding, map_subcircuit
 
-__all__ = ["SUFFIXES", "FlatCircuit", "map_circuit", "map_kernel", "map_product_rounding", "read_circuit"]
+__all__ = ["map_product_rounding", "map_subcircuit"]
+
+
+def __getattr__(name: str) -> object:
+    import importlib
+
+    if name == "map_kernel":
+        return map_subcircuit
+    if name in ("SUFFIXES", "FlatCircuit", "map_circuit", "read_circuit"):
+        return getattr(importlib.import_module("hwgen.circuits"), name)
+    raise AttributeError(name)

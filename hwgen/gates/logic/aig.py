@@ -39,3 +39,16 @@ def read_aiger(path: Path) -> Aig:
         own = 2 * np.arange(1 + inputs, len(fanins))
         fanins[1 + inputs :] = own[:, None] - deltas.reshape(-1, 2).cumsum(axis=1)
     return Aig(inputs, fanins, outputs)
+
+
+def write_aiger(path: Path, aig: Aig, latches: int = 0) -> None:
+    """The last so many inputs are latches that start at 0, and the last so many outputs feed them."""
+    outputs = len(aig.outputs) - latches
+    counts = (len(aig.fanins) - 1, aig.inputs - latches, latches, outputs, aig.ands)
+    head = ["aig " + " ".join(map(str, counts)), *map(str, np.roll(aig.outputs, latches).tolist()), ""]
+    low, high = np.sort(aig.fanins[1 + aig.inputs :]).T
+    deltas = np.column_stack([2 * np.arange(1 + aig.inputs, len(aig.fanins)) - high, high - low])
+    rests = deltas.reshape(-1, 1) >> 7 * np.arange(5)
+    octets = rests & 127 | (rests > 127) << 7
+    body = octets[(rests > 0) | (np.arange(5) == 0)].astype(np.uint8)
+    path.write_bytes("\n".join(head).encode() + body.tobytes())

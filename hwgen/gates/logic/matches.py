@@ -6,11 +6,11 @@ Few functions recur many times, so each search is made once for each distinct fu
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwgen.compiled import Array
 from hwgen.gates.logic.cuts import find_cuts
 from hwgen.gates.logic.weights import LEAVES, LINEAR_LEAVES, PARTS, PROPOSALS, Ints, fit_all, propose_all
 from hwgen.gates.logic.windows import Network, survey
@@ -36,7 +36,7 @@ class Matches:
     foreign: Ints
 
 
-def unique_rows(rows: NDArray[Any]) -> tuple[NDArray[Any], Ints, Ints]:
+def unique_rows(rows: Array) -> tuple[Array, Ints, Ints]:
     """The distinct rows, where each first stands, and which of them each row is."""
     rows = np.ascontiguousarray(rows)
     keys = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()

@@ -1,17 +1,14 @@
-"""Yosys turns a design into an and-inverter graph, and ABC offers other forms of it."""
+"""ABC offers other forms of an and-inverter graph, and finds inputs that make one true."""
 
 import importlib.util
 import math
-import shutil
-import tempfile
-from collections.abc import Sequence
+import re
 from pathlib import Path
 
-from amaranth import Cat, Module, Signal, Value
-from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
+import numpy as np
 
-from hwgen.gates.logic.aig import Aig, read_aiger
-from hwgen.tools import run, yosys
+from hwgen.gates.logic.aig import Aig, read_aiger, write_aiger
+from hwgen.tools import run
 
 # Fewer ANDs need not mean fewer rotations: rewriting can blur adders and multiplexers. So a graph close to
 # what was written stays a candidate. Each script goes on from the one before, up to so many ANDs.
@@ -20,43 +17,51 @@ _SCRIPTS = (
     ("dc2", 100_000),
     ("&get; &dch; &if -K 3 -a; &mfs; &st; &put", 6_000),
 )
+# Latches that are constant or equal in every cycle are merged, and the rest become ports again.
+_SWEEP_LATCHES = "scleanup; lcorr; comb"
+_PROOF_SECONDS, _PROOF_CONFLICTS = 5, 100_000
 
 
-def to_gates(folder: Path) -> list[str]:
-    """The steps from a flat design to ANDs and inverters, to be run in `folder`."""
-    shutil.copy(Path(__file__).with_name("ripple.v"), folder)
-    return [
-        "opt_expr -fine",
-        "opt_merge",
-        "opt_clean",
-        "wreduce",
-        "alumacc",
-        "memory_map",
-        "techmap -map +/techmap.v -map ripple.v",
-        "aigmap",
-        "setundef -zero",
-        "opt_clean",
+class UndecidedError(Exception):
+    """The model checker gave up."""
+
+
+def restructure(aig: Aig, folder: Path, latches: int = 0) -> list[Aig]:
+    """Equivalent forms, with the ports in their order. They have the same latches, which may be fewer."""
+    write_aiger(folder / "source.aig", aig, latches)
+    steps = [
+        f"{script}; write_aiger {i}.aig" for i, (script, most) in enumerate(_SCRIPTS) if aig.ands <= most
     ]
-
-
-def restructure(folder: Path) -> list[Aig]:
-    """Equivalent forms of `source.aig`, with its ports in its order."""
-    package = importlib.util.find_spec("pyosys")
-    assert package and package.origin
-    size = read_aiger(folder / "source.aig").ands
-    steps = [f"{script}; write_aiger {i}.aig" for i, (script, most) in enumerate(_SCRIPTS) if size <= most]
-    abc = Path(package.origin).with_name("yosys-abc")
-    run([abc, "-s", "-q", "; ".join(["read_aiger source.aig", *steps])], cwd=folder)
+    _abc(["read_aiger source.aig", *[_SWEEP_LATCHES] * (latches > 0), *steps], folder)
     return [read_aiger(folder / f"{i}.aig") for i in range(len(steps))]
 
 
-def synthesise(m: Module, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[Aig]:
-    """Equivalent graphs for a combinational module whose `inputs` nothing drives yet."""
-    i, o = Signal(len(Cat(inputs))), Signal(len(Cat(outputs)))
-    m.d.comb += [Cat(inputs).eq(i), o.eq(Cat(outputs))]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "source.il").write_text(rtlil.convert(m, ports=[i, o], emit_src=False), encoding="utf-8")
-        read = ["read_rtlil source.il", "hierarchy -top top", "proc", "flatten"]
-        yosys([*read, *to_gates(folder), "write_aiger source.aig"], folder)
-        return restructure(folder)
+def satisfy(aig: Aig, latches: int, cycles: int, folder: Path) -> list[list[int]] | None:
+    """The inputs of each cycle until the one output is first true, if it can be within so many cycles.
+
+    The proof is by property-directed reachability (Een, Mishchenko and Brayton, 2011).
+    """
+    inputs = aig.inputs - latches
+    if not latches:
+        # ABC wants one.
+        fanins = np.insert(aig.fanins, 1 + inputs, 0, axis=0)
+        moved = (
+            np.where(literals >> 1 > inputs, literals + 2, literals) for literals in (fanins, aig.outputs)
+        )
+        aig, latches = Aig(inputs + 1, next(moved), np.append(next(moved), 0)), 1
+    write_aiger(folder / "question.aig", aig, latches)
+    prove = f"pdr -q -F {min(cycles, 1 << 20) + 1} -C {_PROOF_CONFLICTS} -T {_PROOF_SECONDS}"
+    log = _abc(["read_aiger question.aig", prove, "write_cex -a answer.txt"], folder)
+    if frame := re.search(r"asserted in frame (\d+)", log):
+        rows = (folder / "answer.txt").read_text("utf-8").partition("#")[0].split("\n")[1:]
+        found = [list(map(int, row)) for row in rows[: int(frame[1]) + 1]]
+        return found if len(found) <= cycles else None
+    if re.search(r"Property proved|limit on the number of timeframes", log):
+        return None
+    raise UndecidedError
+
+
+def _abc(steps: list[str], folder: Path) -> str:
+    package = importlib.util.find_spec("pyosys")
+    assert package and package.origin
+    return run([Path(package.origin).with_name("yosys-abc"), "-s", "-q", "; ".join(steps)], cwd=folder)

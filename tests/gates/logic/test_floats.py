@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from hwgen.gates.logic import map_kernel, map_product_rounding
+from hwgen.gates.logic import map_subcircuit, map_product_rounding
 from hwgen.ir.words import Op
 from hwgen.tfhe import named
 from tests.gates.logic.graphs import one_operation, run_words
@@ -87,7 +87,7 @@ def assert_same(got, expected, *operands):
 
 def assert_pairs(op, form, slots, count):
     width = form[0] if op in ARITHMETIC else 1
-    netlist = map_kernel(one_operation(op, width, [form[0]] * 2, form[1]), named(None, slots))
+    netlist = map_subcircuit(one_operation(op, width, [form[0]] * 2, form[1]), named(None, slots))
     for a, b in pairs(form, count):
         result = (ARITHMETIC | PREDICATES)[op](decoded(a, form), decoded(b, form))
         assert_same(*run_words(netlist, a, b), encoded(result, form) if width > 1 else result, a, b)
@@ -117,7 +117,7 @@ def one_operand(op, width, form, attr):
     words = (
         np.arange(2**16, dtype=np.uint64) if form[0] == 16 else np.hstack([b for _, b in pairs(form, CHUNK)])
     )
-    return words, *run_words(map_kernel(one_operation(op, width, [form[0]], attr), named(None, 4)), words)
+    return words, *run_words(map_subcircuit(one_operation(op, width, [form[0]], attr), named(None, 4)), words)
 
 
 @slow

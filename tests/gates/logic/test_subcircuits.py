@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from hwgen.gates import check
-from hwgen.gates.logic import map_kernel
-from hwgen.gates.logic import subcircuits as kernels
+from hwgen.gates.logic import map_subcircuit
+from hwgen.gates.logic import subcircuits
 from hwgen.ir import words_eval
 from hwgen.ir.words import Node, Op
 from hwgen.tfhe import named
@@ -22,7 +22,7 @@ MODES = ["even", "away", "floor", "ceil", "trunc"]
 
 def assert_exact(graph, slots):
     """On every input there is."""
-    netlist = map_kernel(graph, named(None, slots))
+    netlist = map_subcircuit(graph, named(None, slots))
     check(netlist, named(None, slots))
     vectors = list(itertools.product(*(range(1 << port.bits) for port in graph.signature.inputs)))
     results = np.transpose(run_words(netlist, *np.transpose(vectors)))
@@ -83,7 +83,7 @@ def test_constants_and_negations_are_free():
 
 
 def test_a_graph_without_inputs():
-    netlist = map_kernel(graph_of([Node(Op.CONST, 3, attr=5)], [0]), named(None, 4))
+    netlist = map_subcircuit(graph_of([Node(Op.CONST, 3, attr=5)], [0]), named(None, 4))
     assert netlist.outputs.offset.tolist() == [1, 0, 1]
 
 
@@ -103,15 +103,15 @@ def test_known_counts(op, operands, slots, most):
 
 def test_a_noisy_result_lets_a_multiplexer_fit_four_slots():
     graph, params = one_operation(Op.SELECT, 6, [1, 6, 6]), named(None, 4)
-    assert map_kernel(graph, params).rotations == 12
-    assert map_kernel(graph, params, output_norm=12).rotations == 6
+    assert map_subcircuit(graph, params).rotations == 12
+    assert map_subcircuit(graph, params, output_norm=12).rotations == 6
 
 
-def test_a_kernel_is_mapped_once(monkeypatch, tmp_path):
+def test_a_subcircuit_is_mapped_once(monkeypatch, tmp_path):
     monkeypatch.setenv("HWGEN_CACHE", str(tmp_path))
     graph = one_operation(Op.CLZ, 4, [4])
-    first = map_kernel(graph, named(None, 4))
-    monkeypatch.delattr(kernels, "map_best")
-    assert np.array_equal(map_kernel(graph, named(None, 4)).taps, first.taps)
+    first = map_subcircuit(graph, named(None, 4))
+    monkeypatch.delattr(subcircuits, "map_best")
+    assert np.array_equal(map_subcircuit(graph, named(None, 4)).taps, first.taps)
     with pytest.raises(NameError):
-        map_kernel(graph, named(None, 8))
+        map_subcircuit(graph, named(None, 8))

@@ -4,8 +4,8 @@ import tempfile
 import numpy as np
 import pytest
 
+from hwgen.circuits import map_circuit, read_circuit
 from hwgen.errors import HwgenError
-from hwgen.gates.logic import map_circuit, read_circuit
 from hwgen.ir import words_eval
 from hwgen.ir.limits import Limits
 from hwgen.tfhe import named
@@ -70,6 +70,7 @@ def saved(folder, name, text):
 
 
 def assert_computes(circuit, model):
+    assert not circuit.warnings
     vectors = list(itertools.product(*(range(1 << port.bits) for port in circuit.signature.inputs)))
     expected = [model(*vector) for vector in vectors]
     netlist = map_circuit(circuit, named(None, 4))
@@ -154,13 +155,12 @@ MODEL = ".model m\n.inputs a b\n.outputs y\n"
         ("m.v", HEAD + FINE + "assign y = a[1];\nendmodule", 1, "y has more than one driver"),
         ("m.v", HEAD + FINE + "assign y = 1;\nendmodule", 1, "y has more than one driver"),
         ("m.v", HEAD + "always @* q = a;\nassign y = clk ? a[0] : 1'bz;\nendmodule", 3, "high impedance"),
-        ("m.v", HEAD + FINE + "absent u(a);\nendmodule", 4, "absent is not defined"),
-        ("m.v", HEAD + FINE + "wire = 3;\nendmodule", 4, "syntax error"),
+        ("m.v", HEAD + FINE + "absent u(a);\nendmodule", 4, "unknown module 'absent'"),
+        ("m.v", HEAD + FINE + "wire = 3;\nendmodule", 4, "expected a declaration name"),
         ("m.v", HEAD + FINE + "endmodule\nmodule n(output y); endmodule", 5, "several modules"),
         ("m.v", "module m(input a,\ninout y); endmodule", 2, "y is an inout"),
         ("m.v", "\nmodule m(input a); endmodule", 2, "no outputs"),
         ("m.v", "module m(input a, output y);\nm again(a, y); endmodule", 1, "instantiated by another"),
-        ("m.v", "module m(input [3:0] a, output [3:0] y);\nassign y = a ** a; endmodule", 2, r"\*\*"),
         ("m.v", '\n`include "absent.vh"', 2, "absent.vh"),
         ("m.v", '\n`include "m.v"', 2, "includes itself"),
         ("m.v", "// nothing", 0, "no module"),
@@ -183,7 +183,7 @@ def test_faults_are_located(tmp_path, name, text, line, cause):
 def test_an_unknown_top_lists_the_choices(tmp_path):
     with pytest.raises(HwgenError, match="no module 'top; shell'") as caught:
         read_circuit(saved(tmp_path, "top.v", VERILOG), "top; shell")
-    assert caught.value.hint.endswith(": top")
+    assert caught.value.hint.endswith(": scale, top")
 
 
 def test_an_absent_file_and_one_in_utf16(tmp_path):

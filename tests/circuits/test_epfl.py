@@ -3,9 +3,9 @@ import dataclasses
 import pytest
 
 from bench.circuits import PUBLISHED, compare_on_random_vectors, prove
+from hwgen.circuits import map_circuit, read_circuit
 from hwgen.errors import MismatchError
 from hwgen.gates import check
-from hwgen.gates.logic import map_circuit, read_circuit
 from hwgen.tfhe import named
 from hwgen.tools import ToolError
 

@@ -1,34 +1,51 @@
-"""A circuit that a user brought, as gates: its word graph, and its mapping."""
+"""A circuit that a user brought, as and-inverter graphs and as a word graph."""
 
-from dataclasses import dataclass
+import dataclasses
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from hwgen.errors import HwgenError
 from hwgen.gates.logic.aig import Aig
-from hwgen.gates.logic.mapper import map_best, port_noise
-from hwgen.ir.limits import Limits
-from hwgen.ir.netlist import Netlist
-from hwgen.ir.signature import Signature
+from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Attr, Node, Op, Source, WordGraph
-from hwgen.progress import SILENT, Progress
-from hwgen.tfhe.params import Params
 
 
 @dataclass(frozen=True, eq=False)
 class FlatCircuit:
-    """`forms` are equivalent; the first is nearest to what the user wrote."""
+    """`forms` are equivalent; the first is nearest to what the user wrote.
+
+    With `cycles`, they are one cycle, and each port of `signature` has the cycle as its first axis.
+    """
 
     signature: Signature
     source: Source
     forms: list[Aig]
+    cycles: int | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def cycle(self) -> Signature:
+        """The ports of `forms`. With `cycles`, the last of each side is the state, which starts at 0."""
+        if self.cycles is None:
+            return self.signature
+        inputs, outputs = (
+            [dataclasses.replace(port, shape=port.shape[1:]) for port in ports]
+            for ports in (self.signature.inputs, self.signature.outputs)
+        )
+        bits = self.forms[0].inputs - sum(port.bits for port in inputs)
+        state = Port("state", Element("unsigned", 1), (bits,))
+        return Signature(self.signature.entry, (*inputs, state), (*outputs, state))
 
     @cached_property
     def graph(self) -> WordGraph:
-        """One-bit operations, between ports that are split and joined by halves."""
+        """One cycle's one-bit operations, between ports that are split and joined by halves."""
         aig, words = self.forms[0], _Words()
+        inputs, outputs = (
+            [port.element.width for port in ports for _ in range(port.size)]
+            for ports in (self.cycle.inputs, self.cycle.outputs)
+        )
         bits = [words.add(Op.CONST, 1, attr=0)]
-        for position, port in enumerate(self.signature.inputs):
-            bits += words.split(words.add(Op.INPUT, port.bits, attr=position))
+        for position, width in enumerate(inputs):
+            bits += words.split(words.add(Op.INPUT, width, attr=position))
 
         def value(literal: int) -> int:
             bit = bits[literal >> 1]
@@ -37,19 +54,8 @@ class FlatCircuit:
         for a, b in aig.fanins[aig.inputs + 1 :].tolist():
             bits.append(words.add(Op.AND, 1, value(a), value(b)))
         results = map(value, aig.outputs.tolist())
-        outputs = [words.join([next(results) for _ in range(port.bits)]) for port in self.signature.outputs]
-        return WordGraph(self.signature, words.nodes, [0] * len(words.nodes), [self.source], outputs)
-
-
-def map_circuit(
-    circuit: FlatCircuit, params: Params, limits: Limits | None = None, progress: Progress = SILENT
-) -> Netlist:
-    limits = limits or Limits()
-    wiring = map_best(circuit.forms, port_noise(circuit.signature, params), progress)
-    if wiring.cost[0] > limits.gates:
-        message = f"the circuit passes the limit of {limits.gates:,} gates"
-        raise HwgenError(message, circuit.source.location, "raise the limit with --max-gates")
-    return wiring.netlist(circuit.signature, circuit.source)
+        joined = [words.join([next(results) for _ in range(width)]) for width in outputs]
+        return WordGraph(self.cycle, words.nodes, [0] * len(words.nodes), [self.source], joined, self.cycles)
 
 
 class _Words:

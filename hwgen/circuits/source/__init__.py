@@ -1,0 +1,1 @@
+"""From the files of a circuit to one flat design."""
