@@ -33,8 +33,8 @@ def lower(program: StrPath, to: Literal["arith", "affine"] = "affine", options: 
 def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyProgram:
     with progress.step("read") as step:
         if _is_circuit(program):
-            if options.bind or options.shapes:
-                raise UsageError("--bind and --shape apply to MLIR programs, not to circuits")
+            if options.bind or options.shapes or options.ranges:
+                raise UsageError("--bind, --shape and --range apply to MLIR programs, not to circuits")
             loaded = logic.read_circuit(program, options.entry, options.limits)
         else:
             loaded = dataflow.load(
@@ -42,6 +42,7 @@ def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyP
                 entry=options.entry,
                 bind={index: functools.partial(_bound, value) for index, value in options.bind.items()},
                 shapes=_shapes(options),
+                ranges=options.ranges,
                 debug_assertions=options.debug_assertions,
                 limits=options.limits,
             )
