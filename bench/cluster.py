@@ -52,7 +52,7 @@ class _Clock(Progress):
         return (last - first) / (ended - began)
 
 
-def _loop(steps: int) -> Netlist:
+def loop_netlist(steps: int) -> Netlist:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "loop.mlir")).write_text(_LOOP.format(steps=steps))
         graph = reading.read(path, Options(), SILENT)
@@ -76,7 +76,7 @@ def _rates(netlist: Netlist, key: tfhe.SeededEvalKey, inputs: np.ndarray) -> Ite
 
 def _memory(key: tfhe.SeededEvalKey, inputs: np.ndarray, steps: int) -> Iterator[list[object]]:
     evaluator = Evaluator(key.expand())
-    for netlist in (_loop(steps), _loop(10 * steps)):
+    for netlist in (loop_netlist(steps), loop_netlist(10 * steps)):
         tracemalloc.start()
         run_cpu(netlist, evaluator, inputs, len(inputs))
         peak = tracemalloc.get_traced_memory()[1]
@@ -92,5 +92,5 @@ def main() -> None:
     secret, key = tfhe.keygen(tfhe.named("slots4"))
     inputs = tfhe.encrypt(secret, np.random.default_rng(0).integers(0, 2, (VECTORS, 16))).expand()
     head = ["Where", "Rotations a second", "Against one worker (target 1.6 for two)", "Same bits"]
-    table(head, _rates(_loop(2), key, inputs))
+    table(head, _rates(loop_netlist(2), key, inputs))
     table(["Rotations", "Peak beside the key, MB", "If nothing were freed, MB"], _memory(key, inputs[:8], 2))

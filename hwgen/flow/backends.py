@@ -54,8 +54,8 @@ def on_cluster(
         from hwgen.runtime.cluster import cluster_pool
     except ModuleNotFoundError as error:
         raise MissingToolError(f"--scheduler needs {error.name}", hint="install hwgen[cluster]") from None
-    opener = functools.partial(_worker, key)
-    with progress.step("evaluate") as step, cluster_pool(scheduler, opener, progress) as pool:
+    opener, run = functools.partial(_worker, key), checkpoint and checkpoint.run
+    with progress.step("evaluate") as step, cluster_pool(scheduler, opener, progress, run) as pool:
         outputs = execute(netlist, key.params, inputs, vectors, pool, checkpoint, progress)
         step.result = f"{vectors * netlist.rotations:,} rotations on {pool.size} worker threads"
     return at_ports(netlist, Evaluator(expanded(key)), outputs) if netlist.short_key_ports else outputs

@@ -1,5 +1,6 @@
 """How far an evaluation has come, and the file that lets it resume."""
 
+import socket
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from hwgen.atomic import clear_leftovers
 from hwgen.ir import container
 from hwgen.ir.container import Format
 from hwgen.tfhe.ntt import Words
+from hwgen.tools.cache import digest
 
 CHECKPOINT = Format("checkpoint")
 SAVE_SECONDS = 30.0
@@ -39,6 +41,11 @@ class Checkpoint:
     def __init__(self, path: Path, job: str) -> None:
         self.path, self._job = path, job
         self._due = time.monotonic() + SAVE_SECONDS
+
+    @property
+    def run(self) -> str:
+        """A name that this run shares with those that resume it, and with no other."""
+        return digest(socket.gethostname(), self.path.absolute(), self._job)
 
     def load(self) -> State | None:
         if not self.path.exists():

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from typing import Any
+from typing import cast
 
 import dask.config
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, LocalCluster, Worker, WorkerPlugin, get_worker
 
 from hwgen.errors import HwgenError
 from hwgen.progress import Progress
@@ -33,10 +33,10 @@ class _Keys(WorkerPlugin):
     def __init__(self, opener: Opener) -> None:
         self._opener = opener
 
-    def setup(self, worker: Any) -> None:
+    def setup(self, worker: Worker) -> None:
         self._lock, self._stack, self._performer = threading.Lock(), ExitStack(), None
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: Worker) -> None:
         self._stack.close()
 
     def performer(self) -> Performer:
@@ -47,7 +47,7 @@ class _Keys(WorkerPlugin):
 
 
 def _perform(plugin: str, task: Task) -> Words:
-    keys: Any = get_worker().plugins[plugin]
+    keys = cast(_Keys, get_worker().plugins[plugin])
     return keys.performer()(task)
 
 
@@ -64,8 +64,11 @@ def local_cluster(workers: int) -> LocalCluster:
 
 
 @contextmanager
-def cluster_pool(address: str, opener: Opener, progress: Progress) -> Generator[Pool]:
-    """Each worker calls `opener` once, and gives all its tasks to what that opens."""
+def cluster_pool(address: str, opener: Opener, progress: Progress, run: str | None = None) -> Generator[Pool]:
+    """Each worker calls `opener` once, and gives all its tasks to what that opens.
+
+    A run that is killed leaves its key on the workers. The next with the same name for `run` replaces it.
+    """
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         scheduler = stack.enter_context(local_cluster(cores())) if address == LOCAL else address
@@ -77,10 +80,10 @@ def cluster_pool(address: str, opener: Opener, progress: Progress) -> Generator[
         if not client.nthreads():
             progress.note(f"waiting for a worker to join {address}")
             client.wait_for_workers(1)
-        plugin = f"hwgen-{secrets.token_hex(8)}"
+        plugin = f"hwgen-{run or secrets.token_hex(8)}"
         client.register_plugin(_Keys(opener), plugin)
         executor = client.get_executor(pure=False)
-        threads: Any = client.nthreads()
+        threads = cast(dict[str, int], client.nthreads())
         try:
             yield Pool(max(1, sum(threads.values())), lambda task: executor.submit(_perform, plugin, task))
         except (CancelledError, KilledWorker) as error:

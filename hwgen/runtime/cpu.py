@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from numba import config
+from threadpoolctl import threadpool_limits
 
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
@@ -25,7 +26,9 @@ def thread_pool(evaluator: Evaluator, threads: int | None = None) -> Generator[P
     size = threads or cores()
     executor = ThreadPoolExecutor(size)
     try:
-        yield Pool(size, lambda task: executor.submit(perform, evaluator, task))
+        # BLAS does the wide sums' matrix products, and would take every core.
+        with threadpool_limits(size, user_api="blas"):
+            yield Pool(size, lambda task: executor.submit(perform, evaluator, task))
     finally:
         executor.shutdown(cancel_futures=True)
 
