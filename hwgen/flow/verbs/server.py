@@ -16,6 +16,7 @@ from hwgen.flow import backends, chaining, matching
 from hwgen.flow.folder.build import Build, Mapped
 from hwgen.flow.options import StrPath
 from hwgen.flow.results import warn_if_insecure
+from hwgen.ir.container import Format
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.stored import store_netlist
 from hwgen.ir.values import to_bits
@@ -26,6 +27,38 @@ from hwgen.runtime.checkpoint import Checkpoint
 from hwgen.runtime.files import Ciphertexts
 from hwgen.runtime.inputs import messages, places
 from hwgen.tfhe.ntt import Words
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Job:
+    """A program with its key and inputs. `netlist` is `mapped`'s, with any refreshing that the inputs need."""
+
+    build: Build
+    mapped: Mapped
+    netlist: Netlist
+    norm: float
+    key: backends.Key
+    paths: list[Path]
+    sealed: list[Ciphertexts]
+    plain_bits: NDArray[np.uint8]
+
+    def inputs(self) -> Iterator[Words]:
+        return _merged(self.netlist, self.sealed, self.plain_bits)
+
+    def pending(self) -> Ciphertexts:
+        """The result without the program's outputs.
+
+        The assertions of earlier programs travel on, so that the last decryption reports them.
+        """
+        signature, params = self.build.signature, self.key.params
+        earlier = [part for part in self.sealed if part.layout.assertions]
+        assertions = signature.assertions + tuple(each for part in earlier for each in part.layout.assertions)
+        none = np.empty((len(self.plain_bits), 0, params.port_dimension + 1), np.int64)
+        carried = [np.array([row[-len(part.layout.assertions) :] for row in part]) for part in earlier]
+        layout = dataclasses.replace(signature, inputs=(), assertions=assertions)
+        return Ciphertexts(
+            params, self.key.identity, layout, np.concatenate([none, *carried], axis=1), self.norm
+        )
 
 
 def evaluate(
@@ -47,25 +80,14 @@ def evaluate(
     `plain` has the other arguments, for each vector or once for all. On `cpu`, an interrupted run resumes.
     """
     _require_agreement(backend, threads, scheduler, link, ethernet)
-    build, output = Build.open(Path(folder)), Path(output)
-    paths = [Path(ciphertexts)] if isinstance(ciphertexts, str | PathLike) else list(map(Path, ciphertexts))
-    files.CIPHERTEXTS.require_writable(output, [key, plain, *paths])
-    public = files.read_eval_key(Path(key), build.params)
-    sealed = [files.read_ciphertexts(path, public.params, public.identity) for path in paths]
-    where = Location(", ".join(map(str, paths)))
-    matching.require_inputs(sealed, build.interface.arguments(secret=True), where, progress)
-    vectors = _count_vectors(sealed, where)
-    plain_bits = _plain_bits(build, plain, vectors)
-    mapped = chaining.for_ciphertexts(build, sealed, progress)
-    netlist, norm = chaining.for_inputs(
-        mapped, [part.norm for part in sealed if part.norm is not None], progress
-    )
-    inputs = _merged(netlist, sealed, plain_bits)
+    output = Path(output)
+    job = open_job(folder, key, ciphertexts, plain, output, files.CIPHERTEXTS, progress)
+    public, netlist, inputs, vectors = job.key, job.netlist, job.inputs(), len(job.plain_bits)
 
-    checkpoint = Checkpoint(output.with_name(f"{output.name}.resume"), _job(build, mapped, paths, plain_bits))
+    checkpoint = Checkpoint(output.with_name(f"{output.name}.resume"), _digest(job))
     progress.expect(2 if backend == "rtl" else 1)
     if backend == "rtl":
-        mapped = dataclasses.replace(mapped, netlist=netlist)
+        mapped = dataclasses.replace(job.mapped, netlist=netlist)
         words = backends.on_rtl(mapped, public, np.array(list(inputs)), progress)[0]
     elif link:
         words = backends.on_board(netlist, public, np.array(list(inputs)), progress, link, ethernet)
@@ -73,18 +95,41 @@ def evaluate(
         words = backends.on_cluster(netlist, public, inputs, vectors, progress, scheduler, checkpoint)
     else:
         words = backends.on_cpu(netlist, public, inputs, vectors, progress, threads, checkpoint)
-
-    # The assertions of earlier programs travel on, so that the last decryption reports them.
-    earlier = [part for part in sealed if part.layout.assertions]
-    assertions = build.signature.assertions + tuple(
-        each for part in earlier for each in part.layout.assertions
-    )
-    carried = [np.array([row[-len(part.layout.assertions) :] for row in part]) for part in earlier]
-    layout = dataclasses.replace(build.signature, inputs=(), assertions=assertions)
-    words = np.concatenate([words, *carried], axis=1) if carried else words
-    files.write_ciphertexts(output, Ciphertexts(public.params, public.identity, layout, words, norm))
+    write_results(output, job.pending(), words)
     checkpoint.discard()
-    warn_if_insecure(build.params, progress)
+    warn_if_insecure(job.build.params, progress)
+
+
+def open_job(
+    folder: StrPath,
+    key: StrPath,
+    ciphertexts: StrPath | Sequence[StrPath],
+    plain: Inputs | None,
+    output: Path,
+    form: Format,
+    progress: Progress,
+) -> Job:
+    """Refuses files that do not belong together, and an `output` that cannot become a file of this form."""
+    build = Build.open(Path(folder))
+    paths = [Path(ciphertexts)] if isinstance(ciphertexts, str | PathLike) else list(map(Path, ciphertexts))
+    form.require_writable(output, [key, plain, *paths])
+    public = files.read_eval_key(Path(key), build.params)
+    sealed = [files.read_ciphertexts(path, public.params, public.identity) for path in paths]
+    where = Location(", ".join(map(str, paths)))
+    matching.require_inputs(sealed, build.interface.arguments(secret=True), where, progress)
+    plain_bits = _plain_bits(build, plain, _count_vectors(sealed, where))
+    mapped = chaining.for_ciphertexts(build, sealed, progress)
+    netlist, norm = chaining.for_inputs(
+        mapped, [part.norm for part in sealed if part.norm is not None], progress
+    )
+    return Job(build, mapped, netlist, norm, public, paths, sealed, plain_bits)
+
+
+def write_results(output: Path, pending: Ciphertexts, words: Words) -> None:
+    """`words` are the program's outputs, which `pending` lacks."""
+    carried = np.asarray(pending.words)
+    words = np.concatenate([words, carried], axis=1) if carried.size else words
+    files.write_ciphertexts(output, dataclasses.replace(pending, words=words))
 
 
 def _require_agreement(
@@ -92,7 +137,7 @@ def _require_agreement(
 ) -> None:
     rules = {
         "--backend is cpu, rtl or board": backend in ("cpu", "rtl", "board"),
-        "--backend board and --link, its serial port, go together": (backend == "board") == bool(link),
+        "--backend board and --link go together": (backend == "board") == bool(link),
         "--ethernet goes with --link": bool(link) or not ethernet,
         "--threads and --scheduler go with --backend cpu": backend == "cpu" or not (threads or scheduler),
         "--threads is for this process, and a scheduler's workers have their own": not (
@@ -148,13 +193,13 @@ def _merged(
         yield merged
 
 
-def _job(build: Build, mapped: Mapped, paths: list[Path], plain_bits: NDArray[np.uint8]) -> str:
-    digest = hashlib.sha256(build.digest.encode() + plain_bits.tobytes())
-    if mapped is not build:
+def _digest(job: Job) -> str:
+    digest = hashlib.sha256(job.build.digest.encode() + job.plain_bits.tobytes())
+    if job.mapped is not job.build:
         # Another release may map the program to other gates.
-        for array in store_netlist(mapped.netlist)[1].values():
+        for array in store_netlist(job.mapped.netlist)[1].values():
             digest.update(array.tobytes())
-    for path in paths:
+    for path in job.paths:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
