@@ -1,4 +1,4 @@
-"""`python -m bench [TOPIC...]` measures those topics, or all, and prints Markdown."""
+"""`python -m bench [TOPIC...]` measures those topics, or all, and rewrites their tables in the manual."""
 
 import importlib
 import pkgutil
@@ -10,7 +10,7 @@ from bench.common import ROOT, Skipped
 
 def topics() -> list[str]:
     modules = pkgutil.iter_modules([str(ROOT / "bench")])
-    return [m.name for m in modules if not m.ispkg and m.name not in ("__main__", "common")]
+    return [m.name for m in modules if not m.ispkg and m.name not in ("__main__", "common", "manual")]
 
 
 def main(chosen: list[str]) -> int:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from bench import manual
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -17,12 +19,16 @@ def corpus() -> Path:
     return folder
 
 
-def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints Markdown, each row as it comes."""
-    print("| " + " | ".join(head) + " |\n" + "|---" * len(head) + "|", flush=True)
+def table(head: Sequence[str], rows: Iterable[Sequence[object]], name: str | None = None) -> None:
+    """Prints Markdown, each row as it comes. A table with a `name` is the manual's, and is rewritten there."""
+    lines = ["| " + " | ".join(head) + " |", "|---" * len(head) + "|"]
+    print(*lines, sep="\n", flush=True)
     for row in rows:
-        print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
+        lines.append("| " + " | ".join(map(_cell, row)) + " |")
+        print(lines[-1], flush=True)
     print()
+    if name:
+        manual.rewrite(ROOT / "docs", name, lines)
 
 
 def _cell(value: object) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bench import manual
 from hwgen.cli.arguments import parser
 
 ROOT = Path(__file__).parents[1]
@@ -72,3 +73,23 @@ def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert not [link for link in links if not (page.parent / link).exists()]
     assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+
+
+def test_the_bench_rewrites_its_table_and_nothing_else(tmp_path):
+    (tmp_path / "page.md").write_text("| kept |\n\n<!-- bench: a.b -->\n| old |\n|---|\n| 1 |\n\nAfter.\n")
+    manual.rewrite(tmp_path, "a.b", ["| x | y |", "|---|---|", r"| \1 | 2 |"])
+    assert manual.read(tmp_path, "a.b") == [{"x": r"\1", "y": "2"}]
+    assert (tmp_path / "page.md").read_text().startswith("| kept |\n\n<!--")
+    assert (tmp_path / "page.md").read_text().endswith("2 |\n\nAfter.\n")
+    with pytest.raises(LookupError, match="not 0 times"):
+        manual.rewrite(tmp_path, "a.c", [])
+
+
+def test_each_measured_table_stands_once_and_has_its_bench():
+    marked = [
+        name for page in PAGES for name in re.findall(r"<!-- bench: (\S+) -->", page.read_text("utf-8"))
+    ]
+    assert len(marked) == len(set(marked))
+    for name in marked:
+        assert f'"{name}"' in (ROOT / "bench" / f"{name.partition('.')[0]}.py").read_text(), name
+        assert manual.read(ROOT / "docs", name), f"{name} is empty"
