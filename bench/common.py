@@ -20,7 +20,7 @@ def corpus() -> Path:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[object]], name: str | None = None) -> None:
-    """Prints Markdown, each row as it comes. A table with a `name` is the manual's, and is rewritten there."""
+    """Prints Markdown, each row as it comes. A table with a `name` is rewritten in the manual too."""
     lines = ["| " + " | ".join(head) + " |", "|---" * len(head) + "|"]
     print(*lines, sep="\n", flush=True)
     for row in rows:
