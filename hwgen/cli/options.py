@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from hwgen.cli.flags import (
@@ -35,6 +35,17 @@ def _range(text: str) -> tuple[int | str, tuple[int, int]]:
     return int(argument) if argument.isdecimal() else argument, (int(match[2]), int(match[3]))
 
 
+def _macro(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    return name, value if equals else "1"
+
+
+def _parameter(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"(.+?)=(.+)", text)):
+        raise ArgumentTypeError(f"expected NAME=VALUE, such as WIDTH=8, got {text!r}")
+    return match[1], match[2]
+
+
 def add_program_options(command: ArgumentParser) -> None:
     add = command.add_argument_group("reading the program").add_argument
     add("--entry", metavar="NAME", help="the function or module (default: main, or the only one)")
@@ -50,8 +61,25 @@ def add_program_options(command: ArgumentParser) -> None:
         add(f"--max-{limit.name}", metavar="N", type=count, help=f"raise the limit of {limit.default:,}")
 
 
+def _add_circuit_options(command: ArgumentParser) -> None:
+    add = command.add_argument_group("reading a circuit").add_argument
+    add("sources", metavar="SOURCE", nargs="*", type=Path, default=SUPPRESS, help="its other files, in order")
+    add("-I", dest="includes", metavar="DIR", type=Path, action="append", help="a folder to include from")
+    add("-D", dest="defines", metavar="NAME[=VALUE]", type=_macro, action=ByIndex, help="define a macro")
+    add(
+        "-G",
+        dest="parameters",
+        metavar="NAME=VALUE",
+        type=_parameter,
+        action=ByIndex,
+        help="set a parameter of the top module",
+    )
+    add("--cycles", metavar="N", type=count, help="run a clocked circuit for so many cycles")
+
+
 def add_compile_options(command: ArgumentParser) -> None:
     add_program_options(command)
+    _add_circuit_options(command)
     add = command.add_argument_group("compiling").add_argument
     add(
         "--bind",

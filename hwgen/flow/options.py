@@ -19,7 +19,8 @@ class Options:
     """Each field is the flag of the same name. `goal` is `--for`.
 
     `bind` maps an argument's index to an array or to a file. `ranges` maps an argument's index or name to
-    its least and greatest value.
+    its least and greatest value. For a circuit, `sources` are the files after the first, `includes` is `-I`,
+    `defines` is `-D` and `parameters` is `-G`, whose values are numbers or Verilog text.
     """
 
     entry: str | None = None
@@ -32,6 +33,11 @@ class Options:
     ranges: Mapping[int | str, tuple[int, int]] = field(default_factory=dict)
     goal: Goal | None = None
     debug_assertions: bool = False
+    sources: Sequence[StrPath] = ()
+    includes: Sequence[StrPath] = ()
+    defines: Mapping[str, int | str] = field(default_factory=dict)
+    parameters: Mapping[str, int | str] = field(default_factory=dict)
+    cycles: int | None = None
     limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:

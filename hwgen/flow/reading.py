@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from hwgen import dataflow, tosa_to_arith
+from hwgen import circuits, dataflow, tosa_to_arith
 from hwgen.errors import UsageError
 from hwgen.flow.options import Options, StrPath
-from hwgen.gates import logic
 from hwgen.ir.poly import PolyProgram
 from hwgen.ir.signature import Port
 from hwgen.ir.values import to_words
@@ -17,7 +16,7 @@ from hwgen.ir.vectors import read_words
 from hwgen.ir.words import WordGraph
 from hwgen.progress import Progress
 
-Boolean = WordGraph | logic.FlatCircuit
+Boolean = WordGraph | circuits.FlatCircuit
 
 
 def lower(program: StrPath, to: Literal["arith", "affine"] = "affine", options: Options | None = None) -> str:
@@ -33,9 +32,9 @@ def lower(program: StrPath, to: Literal["arith", "affine"] = "affine", options: 
 def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyProgram:
     with progress.step("read") as step:
         if _is_circuit(program):
-            if options.bind or options.shapes or options.ranges:
-                raise UsageError("--bind, --shape and --range apply to MLIR programs, not to circuits")
-            loaded = logic.read_circuit(program, options.entry, options.limits)
+            loaded = _circuit(program, options)
+        elif options.sources or options.includes or options.defines or options.parameters or options.cycles:
+            raise UsageError("several files, -I, -D, -G and --cycles apply only to circuits")
         else:
             loaded = dataflow.load(
                 program,
@@ -49,15 +48,37 @@ def read(program: Path, options: Options, progress: Progress) -> Boolean | PolyP
         step.result = (
             f"{len((loaded if isinstance(loaded, PolyProgram) else words(loaded)).nodes):,} operations"
         )
+    for warning in warnings(loaded):
+        progress.note(f"warning: {warning}")
     return loaded
 
 
+def warnings(program: Boolean | PolyProgram) -> list[str]:
+    return program.warnings if isinstance(program, circuits.FlatCircuit) else []
+
+
 def words(program: Boolean) -> WordGraph:
-    return program.graph if isinstance(program, logic.FlatCircuit) else program
+    """Of a clocked circuit, one cycle."""
+    return program.graph if isinstance(program, circuits.FlatCircuit) else program
+
+
+def _circuit(program: Path, options: Options) -> circuits.FlatCircuit:
+    if options.bind or options.shapes or options.ranges:
+        raise UsageError("--bind, --shape and --range apply to MLIR programs, not to circuits")
+    return circuits.read_circuit(
+        program,
+        options.entry,
+        options.limits,
+        sources=[Path(source) for source in options.sources],
+        includes=[Path(folder) for folder in options.includes],
+        defines=options.defines,
+        parameters=options.parameters,
+        cycles=options.cycles,
+    )
 
 
 def _is_circuit(program: Path) -> bool:
-    return program.suffix.lower() in logic.SUFFIXES
+    return program.suffix.lower() in circuits.SUFFIXES
 
 
 def _shapes(options: Options) -> dict[int, tuple[int, ...]]:

@@ -35,7 +35,7 @@ def compile_program(
     progress.expect(5)
     loaded = reading.read(program, options, progress)
     with staged_folder(
-        folder, build.PROGRAM_FILE, inputs=[program, options.board, *options.bind.values()]
+        folder, build.PROGRAM_FILE, inputs=[program, *options.sources, options.board, *options.bind.values()]
     ) as stage:
         if isinstance(loaded, PolyProgram):
             progress.expect(2)
@@ -76,13 +76,15 @@ def _write_boolean(
     with progress.step("write"):
         mapped.write(folder, graph)
         figures = describe(program, graph, mapped, verdict, cycles)
-        figures["warnings"] += warnings
+        warnings = figures["warnings"] + warnings
+        # Those of reading are already shown.
+        figures["warnings"] = reading.warnings(loaded) + warnings
         (folder / build.PAGE_FILE).write_text(
             page.render(figures, netlist, params, program), encoding="utf-8"
         )
         if draw:
             (folder / build.DRAWING_FILE).write_text(dot(netlist, batches), encoding="utf-8")
-    for warning in figures["warnings"]:
+    for warning in warnings:
         progress.note(f"warning: {warning}")
     return figures
 
