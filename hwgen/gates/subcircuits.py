@@ -105,7 +105,7 @@ class Subcircuits:
             from hwgen.gates import logic
 
             self._mapped[shape] = Stamper(
-                self._builder, logic.map_kernel(_graph(shape, source), self._builder.params)
+                self._builder, logic.map_subcircuit(_graph(shape, source), self._builder.params)
             )
         inputs = [bit for bits, o in zip(operands, shape.operands, strict=True) for bit in bits[: o.bits]]
         return self._mapped[shape].stamp(inputs)
