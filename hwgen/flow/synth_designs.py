@@ -10,7 +10,8 @@ from amaranth import Elaboratable
 from hwgen.arch import CycleModel, EngineSize, estimate_area, size_engine
 from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.arch.poly.accelerator import AcceleratorSize
-from hwgen.arch.poly.core import NttSize, size_ntt
+from hwgen.arch.poly.core import NttSize
+from hwgen.arch.poly.sizing import resized
 from hwgen.boards import Area, Board
 from hwgen.boards.clocks import CoreClock
 from hwgen.boards.engine_top import EngineTop, Substitutes
@@ -129,7 +130,7 @@ def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreCloc
 
 def _with_butterflies(size: NttSize, butterflies: int, board: Board, *, same_kind: bool) -> NttSize:
     dsp, kind = DSP_SHAPES[board.chip.family], size.kind if same_kind else None
-    return size_ntt(size.degree, size.modulus, butterflies, dsp, kind, products=size.products, root=size.root)
+    return resized(size, butterflies, dsp, kind)
 
 
 def usable(board: Board) -> Area:
