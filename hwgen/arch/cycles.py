@@ -1,76 +1,52 @@
-"""The cycle model: how long the engine takes over a list of batches."""
+"""The cycle model: how long the engine takes over a list of batches.
 
+The rotator and the sequencer work side by side, and slow each other where they share the bus or the cipher.
+Each is taken as a fluid, whose speed is constant while what the other does stays the same.
+"""
+
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from hwgen.arch.layout import WORD_BYTES, Layout, round_up
+from hwgen.arch import cipher
+from hwgen.arch.layout import Layout, round_up
 from hwgen.arch.resources import Resources
+from hwgen.arch.sequencer_costs import HANDSHAKE_CYCLES, SequencerCosts
 from hwgen.arch.size import EngineSize
+from hwgen.arch.work import Cost, Each, Work, shifted
+from hwgen.tfhe.masks import SWITCH_GROUP
 from hwgen.tfhe.params import Params
 
-# A number, or an array with one for each batch of a program.
-Each = Any
-
-# Cycles that the sequencer spends on an instruction, or the bus on a request, besides the memory's latency.
-HANDSHAKE_CYCLES = 10
-# Registers of the rotator that are in neither transform, nor the multipliers.
+# Registers of the rotator that are in neither transform, nor the multipliers, nor the digits' tables.
 ROTATOR_REGISTERS = 13
 # The most that one lane's transforms add, to share and fold their butterflies.
 SHARING_REGISTERS = 10
 # About how many lie between a turn's start and its use of the key.
 KEY_REGISTERS = 63
+# From an iteration's last mask to the first request for the next's, besides the dealing of a block.
+DRAIN_CYCLES = 16
 
 
 def pipeline_cycles(params: Params, size: EngineSize) -> int:
     """About how many registers a coefficient passes in one iteration, not counting the delay lines."""
-    field, stages = size.field(params), params.degree.bit_length() - 1
-    exchanges = size.slot_cycles(params).bit_length() - 1
-    transforms = 2 * (stages * field.butterfly_latency("forward") + exchanges)
+    fields, stages = size.fields(params), params.degree.bit_length() - 1
+    exchanges = size.interval(params).bit_length() - 1
+    transforms = 2 * (stages * fields.butterfly_latency("forward") + exchanges)
+    ends = fields.digit_latency(params.base_log) + fields.torus_latency(params)
     # Lanes change places by two bits of the power in each cycle.
     lanes = size.lanes.bit_length() // 2 if size.lanes > 1 else SHARING_REGISTERS
-    return transforms + field.dot_latency((params.k + 1) * params.levels) + lanes + ROTATOR_REGISTERS
+    return transforms + fields.dot_latency((params.k + 1) * params.levels) + ends + lanes + ROTATOR_REGISTERS
 
 
 @dataclass(frozen=True)
-class Work:
-    """A batch of `gates`, whose sums take `terms` additions. Its `wires` take `taps` additions.
+class _Sharing:
+    """Work of so many `cycles` alone goes at `speed` beside the rotator, whose `iteration` it lengthens."""
 
-    `switched` of the gates need a key switch. It is `dependent` if it reads what the batch before writes.
-    """
-
-    gates: Each
-    terms: Each
-    wires: Each
-    taps: Each
-    switched: Each
-    dependent: Each = False
-
-    @classmethod
-    def adders(cls, gates: int) -> "Work":
-        """Independent full adders: the gate that rates are quoted for."""
-        return cls(gates, 3 * gates, 2 * gates, 4 * gates, gates)
-
-
-@dataclass(frozen=True)
-class Cost:
-    """Cycles with the bus to itself, and bytes moved."""
-
-    cycles: Each = 0
-    traffic: Each = 0
-
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.cycles + other.cycles, self.traffic + other.traffic)
-
-    def __mul__(self, times: Each) -> "Cost":
-        return Cost(self.cycles * times, self.traffic * times)
-
-    def shifted(self, batches: int) -> "Cost":
-        """For each batch, the cost of the one so many before it, or nothing at the ends."""
-        pair = (np.roll(np.pad(part, 1), batches)[1:-1] for part in (self.cycles, self.traffic))
-        return Cost(*pair)
+    cycles: Each
+    speed: Each
+    iteration: Each
 
 
 @dataclass(frozen=True)
@@ -84,96 +60,121 @@ class CycleModel:
         return Layout(self.params, self.size)
 
     @cached_property
+    def costs(self) -> SequencerCosts:
+        return SequencerCosts(self.layout, self.resources)
+
+    @cached_property
     def loop_cycles(self) -> int:
         """From the start of an accumulator's iteration to the earliest start of its next."""
-        slot = self.size.slot_cycles(self.params)
-        return round_up((self.params.k + 3) * slot + pipeline_cycles(self.params, self.size), slot)
+        interval = self.size.interval(self.params)
+        return round_up((self.params.k + 3) * interval + pipeline_cycles(self.params, self.size), interval)
 
-    def run(self, batches: Work, outputs: int = 0, terms: int = 0, switched: bool = False) -> int:
-        """While a batch rotates, the wires of the one before are made, and the one after is switched.
+    def run(self, batches: Work, outputs: Work) -> int:
+        """A whole program. Each of the `gates` of `outputs` is a sum that is stored, or else switched."""
+        stored, (whole, rest) = outputs.gates - outputs.switched, divmod(outputs.switched, self.size.batch)
+        total = self.costs.sums(outputs) + self.costs.move(self.layout.long_words) * (1 + stored)
+        total += self.costs.switch(self.size.batch) * whole + self.costs.switch(rest)
+        return round(total.cycles + self.batch_cycles(batches).sum())
 
-        The `outputs` take `terms` additions, and may be `switched` to the short key.
-        """
-        total = self._move(self.layout.long_words) * (1 + outputs + terms)
-        if switched:
-            whole, rest = divmod(outputs, self.size.batch)
-            total += self._switch(self.size.batch) * whole + self._switch(rest)
-        prepare, finish = self._prepare(batches), self._finish(batches)
-        # Batch b's preparation hides beside the rotation of b - 1, and that one's wires beside its own.
+    def batch_cycles(self, batches: Work) -> Each:
+        """While a batch rotates, the wires of the one before are made, and the one after is switched."""
+        sums, wires = self.costs.sums(batches), self.costs.wires(batches)
         overlaps = ~batches.dependent & (np.arange(len(batches.gates)) > 0)
         followed = np.roll(overlaps, -1)
-        hidden = (prepare * overlaps).shifted(-1) + (finish * followed).shifted(1)
-        each = self._beside(batches, hidden) + self._change_over(batches)
-        each += prepare * ~overlaps + finish * ~followed
-        return round(total.cycles + each.cycles.sum())
+        hidden = (sums * overlaps).shifted(-1) + (wires * followed).shifted(1)
+        beside = self._beside(batches.gates, hidden, shifted(batches.switched * overlaps, -1))
+        alone = (sums + self.costs.switch(batches.switched)) * ~overlaps + wires * ~followed
+        return beside + (alone + self.costs.change_over(batches)).cycles
 
     def gate_cycles(self) -> float:
         """For each gate, in a long run of full batches."""
         work = Work.adders(self.size.batch)
-        batch = self._beside(work, self._finish(work) + self._prepare(work)) + self._change_over(work)
-        return float(batch.cycles / work.gates)
+        beside = self._beside(work.gates, self.costs.sums(work) + self.costs.wires(work), work.switched)
+        return float(beside + self.costs.change_over(work).cycles) / work.gates
 
     def gates_per_second(self) -> float:
         return self.resources.clock_mhz * 1e6 / self.gate_cycles()
 
-    def _beside(self, rotating: Work, front: Cost) -> Cost:
-        """While both want the bus, the rotation key gets `key_turns` bursts to the other's one."""
-        n, rate, turns = self.params.n, self.resources.bytes_per_cycle, self.layout.key_turns
-        key = self.layout.iteration.beats * self.size.beat_bytes
-        alone = self._iteration(rotating.gates, rate)
-        wanted = np.maximum(front.traffic, 1) / np.maximum(front.cycles, 1)
-        key_rate = np.maximum(rate - wanted * (front.cycles > 0), rate * turns / (turns + 1))
-        shared = self._iteration(rotating.gates, key_rate)
-        loading = np.minimum(1, key / key_rate / shared)
-        speed = loading * np.minimum(1, rate / (turns + 1) / wanted) + 1 - loading
-        iterations = np.minimum(n, front.cycles / speed / shared)
-        left = front.cycles - iterations * shared * speed
-        rest = np.maximum((n - iterations) * alone + self.loop_cycles, left)
-        return Cost(self._load(key_rate) + iterations * shared + rest)
+    def level_cycles(self, gates: int) -> float:
+        """For so many independent gates, from when their operands are there until their wires are."""
+        batches = -(-gates // self.size.batch)
+        counts = np.minimum(self.size.batch, gates - self.size.batch * np.arange(batches))
+        work = Work(counts, 3 * counts, 2 * counts, 4 * counts, counts, np.zeros(batches, np.bool_))
+        return float(self.batch_cycles(work).sum())
 
-    def _load(self, rate: Each) -> Each:
+    def sum_cycles(self, wires: int) -> float:
+        """For the wide sums of a full batch, which read so many wires. They go beside a rotation."""
+        if not self.size.sum_lanes:
+            return math.inf
+        lists = -(-self.size.batch // self.size.sum_lanes)
+        work = Work(
+            0, self.size.batch, 0, 0, 0, wide_sums=self.size.batch, lists=lists, wide_terms=lists * wires
+        )
+        return float(self.costs.sums(work).cycles)
+
+    def _beside(self, gates: Each, moves: Cost, switched: Each) -> Each:
+        """The cycles of a rotation of `gates`, and of `moves` and a key switch that begin with it."""
+        switch, rate = self.costs.switch(switched), self.resources.bytes_per_cycle
+        if self.size.seeded:
+            phases = [self._sharing_bus(gates, moves), self._sharing_cipher(gates, switch, switched)]
+        else:
+            phases = [self._sharing_bus(gates, moves + switch)]
+        total = np.maximum(
+            self._fetching(self._key_rate(moves if self.size.seeded else moves + switch)), self._drawing()
+        )
+        iterations, left = self.params.n, 0
+        for phase in phases:
+            shared = np.minimum(iterations, phase.cycles / phase.speed / phase.iteration)
+            total, iterations = total + shared * phase.iteration, iterations - shared
+            left = left + phase.cycles - shared * phase.iteration * phase.speed
+        alone = self._iteration(gates, rate, self._drawing())
+        return total + np.maximum(iterations * alone + self.loop_cycles, left)
+
+    def _key_rate(self, front: Cost) -> Each:
+        """While both want the bus, the rotation key gets `key_turns` bursts to the other's one."""
+        rate, turns = self.resources.bytes_per_cycle, self.layout.key_turns
+        return np.maximum(rate - front.traffic / np.maximum(front.cycles, 1), rate * turns / (turns + 1))
+
+    def _sharing_bus(self, gates: Each, front: Cost) -> _Sharing:
+        key_rate, share = self._key_rate(front), self.resources.bytes_per_cycle / (self.layout.key_turns + 1)
+        iteration = self._iteration(gates, key_rate, self._drawing())
+        loading = np.minimum(1, self.layout.iteration.beats * self.size.beat_bytes / key_rate / iteration)
+        wanted = np.maximum(front.traffic, 1) / np.maximum(front.cycles, 1)
+        return _Sharing(front.cycles, loading * np.minimum(1, share / wanted) + 1 - loading, iteration)
+
+    def _sharing_cipher(self, gates: Each, switch: Cost, switched: Each) -> _Sharing:
+        units, parts = self.size.cipher_units, self.size.switch_lanes // SWITCH_GROUP
+        counts, which = np.unique(switched, return_inverse=True)
+        paces = [
+            cipher.shared_paces(units, cipher.dealing_cycles(self.params), parts, int(n)) for n in counts
+        ]
+        block, row = np.array(paces).reshape(-1, 2)[which.reshape(np.shape(switched))].T
+        drawing = self._drawing(block)
+        iteration = self._iteration(gates, self.resources.bytes_per_cycle, drawing)
+        loading = drawing / iteration
+        return _Sharing(
+            switch.cycles, loading * self.costs.row_cycles(switched) / row + 1 - loading, iteration
+        )
+
+    def _fetching(self, rate: Each) -> Each:
         packing = self.layout.iteration
         return np.maximum(packing.cycles, packing.beats * self.size.beat_bytes / rate)
 
-    def _iteration(self, gates: Each, rate: Each) -> Each:
-        """Each of the key's two buffers is loaded, used by every gate, and free once the last has passed."""
-        slot, load = self.size.slot_cycles(self.params), self._load(rate)
-        work = gates * self.size.turn_cycles(self.params)
-        refill = self.resources.latency + HANDSHAKE_CYCLES + load
-        both = np.ceil(np.rint(work + (self.params.k + 2) * slot + KEY_REGISTERS + refill) / slot) * slot
-        return np.maximum(np.maximum(work, self.loop_cycles), np.maximum(load, both / 2))
-
-    def _prepare(self, work: Work) -> Cost:
-        words = self.layout.long_words
+    def _drawing(self, pace: Each = None) -> Each:
+        """The cycles for one iteration's masks, with a block every `pace`, or as fast as they are dealt."""
+        if not self.size.seeded:
+            return 0
+        units, dealing = self.size.cipher_units, cipher.dealing_cycles(self.params)
+        pace = cipher.pace(units, dealing) if pace is None else pace
         return (
-            self._move(words) * work.terms + self._pass(words) * work.switched + self._switch(work.switched)
+            cipher.iteration_blocks(self.params) * pace + cipher.latency(units) + 2 * dealing + DRAIN_CYCLES
         )
 
-    def _switch(self, count: Each) -> Cost:
-        layout, key = self.layout, self.layout.switch_key
-        traffic = key.beats * self.size.beat_bytes
-        # A row's last use overlaps one beat of the next row.
-        compute = key.rows * (count - 1) + key.cycles
-        results = layout.switch_blocks * (count * (self.size.switch_lanes + 1) + HANDSHAKE_CYCLES)
-        cycles = np.maximum(compute + results, traffic / self.resources.bytes_per_cycle)
-        return (self._pass(cycles) + Cost(2 * self.resources.latency, traffic)) * (count > 0)
-
-    def _change_over(self, work: Work) -> Cost:
-        """What a batch costs while the rotator stands still."""
-        layout = self.layout
-        each = self._move(layout.short_words) + self._pass(layout.short_words)
-        return (each + self._move(layout.accumulator_words)) * work.gates + self._pass(0)
-
-    def _finish(self, work: Work) -> Cost:
-        wire = self._move(self.layout.long_words) + self._pass(0)
-        return self._move(self.layout.accumulator_words) * work.taps + wire * work.wires
-
-    def _pass(self, words: Each) -> Cost:
-        """An instruction that goes over so many words on the chip."""
-        return Cost(self.resources.latency + 2 * HANDSHAKE_CYCLES + words, self.size.beat_bytes)
-
-    def _move(self, words: int) -> Cost:
-        """One that reads or writes them."""
-        traffic = words * WORD_BYTES
-        moving = self._pass(max(words, traffic / self.resources.bytes_per_cycle))
-        return moving + Cost(self.resources.latency + HANDSHAKE_CYCLES, traffic)
+    def _iteration(self, gates: Each, rate: Each, drawing: Each) -> Each:
+        """Each of the key's two buffers is loaded, used by every gate, and free once the last has passed."""
+        interval, fetching = self.size.interval(self.params), self._fetching(rate)
+        work = gates * self.size.turn_cycles(self.params)
+        refill = np.maximum(self.resources.latency + HANDSHAKE_CYCLES + fetching, drawing)
+        both = np.ceil(np.rint(work + (self.params.k + 2) * interval + KEY_REGISTERS + refill) / interval)
+        load = np.maximum(fetching, drawing)
+        return np.maximum(np.maximum(work, self.loop_cycles), np.maximum(load, both * interval / 2))

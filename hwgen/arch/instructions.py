@@ -20,6 +20,9 @@ class Op(enum.IntEnum):
     POWERS = 9
     ROTATE = 10
     DUMP = 11
+    SEED = 12
+    TABLE = 13
+    SUMS = 14
 
 
 MEANINGS = {
@@ -34,6 +37,9 @@ MEANINGS = {
     Op.POWERS: "Wait for the rotator, and move the short sum, modulus-switched, to its place `index`.",
     Op.ROTATE: "Wait for the rotator, and start it on the first `count` places.",
     Op.DUMP: "Wait for the rotator, and write the accumulator of place `index` to `address`.",
+    Op.SEED: "Take the masks' seed from the start of the rotation key.",
+    Op.TABLE: "After `POWERS`, give the same place `index` the test polynomial at `address`.",
+    Op.SUMS: "Make `count` weighted sums of the list of terms at `address`, and write them where it says.",
 }
 
 # `short` says that the sum is a short ciphertext. `value` lies over the fields that `OFFSET` does not use.

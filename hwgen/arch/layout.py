@@ -4,10 +4,16 @@ import math
 from dataclasses import dataclass
 
 from hwgen.arch.size import WORD_BITS, EngineSize
+from hwgen.errors import HwgenError
 from hwgen.tfhe.params import Params
 
 WORD_BYTES = WORD_BITS // 8
 ADDRESS_BITS = 32
+# The batch summer reads its terms in chunks of so many, and their weights have so many bits.
+CHUNK_TERMS, WEIGHT_BITS = 16, 16
+WEIGHTS_A_WORD = WORD_BITS // WEIGHT_BITS
+# Where masks are made on the chip, the rest of the traffic is small, and should not starve.
+SEEDED_KEY_TURNS = 3
 
 
 def round_up(value: int, step: int) -> int:
@@ -58,6 +64,10 @@ class Layout:
     params: Params
     size: EngineSize
 
+    def __post_init__(self) -> None:
+        if self.size.seeded and not self.params.torus:
+            raise HwgenError(f"an engine cannot make the masks of {self.params.name}, which is no torus set")
+
     @property
     def long_words(self) -> int:
         return round_up(self.params.long_dimension + 1, self.size.beat_words)
@@ -88,30 +98,79 @@ class Layout:
         return self._padded(self.accumulator_words * WORD_BYTES)
 
     @property
+    def table_bytes(self) -> int:
+        """Of a test polynomial."""
+        return self._padded(self.params.degree * WORD_BYTES)
+
+    @property
+    def weight_words(self) -> int:
+        """For each term of the batch summer."""
+        return -(-self.size.sum_lanes // WEIGHTS_A_WORD)
+
+    @property
+    def chunk_words(self) -> int:
+        """A chunk has its terms' addresses, then the first word of each one's weights, and so on."""
+        return CHUNK_TERMS * (1 + self.weight_words)
+
+    @property
+    def chunk_bytes(self) -> int:
+        return self._padded(self.chunk_words * WORD_BYTES)
+
+    @property
+    def sum_blocks(self) -> int:
+        """The batch summer makes a burst of every result, then the next."""
+        return self.long_bytes // self.size.burst_bytes
+
+    @property
+    def log2_most_terms(self) -> int:
+        """Of one list. A prime's one reduction takes a total of up to 2^word_bits times the prime."""
+        return 20 if self.params.torus else min(20, self.params.word_bits - WEIGHT_BITS)
+
+    @property
+    def sum_bits(self) -> int:
+        """Of the batch summer's totals. On a torus they wrap, and modulo a prime they are whole numbers."""
+        return self.params.word_bits + (0 if self.params.torus else WEIGHT_BITS + self.log2_most_terms)
+
+    @property
     def words(self) -> Packing:
         return Packing(WORD_BITS, self.size.bus_bits, self.size.beat_words)
 
     @property
     def iteration(self) -> Packing:
-        """The rotation key for one bit of the short key. A row is what the products take in a cycle."""
+        """What is read of the rotation key for one bit of the short key: all, or the bodies alone.
+
+        A row is what the products take in a cycle.
+        """
         params, size = self.params, self.size
         words = (params.k + 1) * params.levels * size.lanes
-        return Packing(words * params.word_bits, size.bus_bits, size.turn_cycles(params))
+        rows = size.interval(params) if size.seeded else size.turn_cycles(params)
+        return Packing(words * params.key_bits, size.bus_bits, rows)
 
     @property
     def iteration_bytes(self) -> int:
         return self._padded(self.iteration.beats * self.size.beat_bytes)
 
     @property
+    def seed_bytes(self) -> int:
+        """The seed comes before the rotation key's first iteration."""
+        return self.size.burst_bytes if self.size.seeded else 0
+
+    @property
     def rotation_key_bytes(self) -> int:
-        return self.params.n * self.iteration_bytes
+        return self.seed_bytes + self.params.n * self.iteration_bytes
+
+    @property
+    def block_rows(self) -> int:
+        """Of the switching key: one for each bit of the long key, and level."""
+        return self.params.long_dimension * self.params.ks_levels
 
     @property
     def switch_key(self) -> Packing:
-        """Rows go by block, then bit of the long key, then level."""
-        params, size = self.params, self.size
-        rows = self.switch_blocks * params.long_dimension * params.ks_levels
-        return Packing(size.switch_lanes * params.ks_bits, size.bus_bits, rows)
+        """What is read of it: each block's rows in turn, or the bodies alone."""
+        bits, size = self.params.ks_bits, self.size
+        if size.seeded:
+            return Packing(bits, size.bus_bits, self.block_rows)
+        return Packing(size.switch_lanes * bits, size.bus_bits, self.switch_blocks * self.block_rows)
 
     @property
     def switch_key_bytes(self) -> int:
@@ -125,6 +184,8 @@ class Layout:
     @property
     def key_turns(self) -> int:
         """Bursts of the rotation key for each other burst, when both want the bus."""
+        if self.size.seeded:
+            return SEEDED_KEY_TURNS
         return max(1, round(self.rotation_key_bytes / self.switch_key_bytes))
 
     def _padded(self, length: int) -> int:

@@ -4,9 +4,12 @@ import enum
 from dataclasses import dataclass
 from typing import Literal
 
+from hwgen.tfhe.params import Params
+
 MAGIC = int.from_bytes(b"HWGN", "big")
-# Of the registers, the instructions and the layout of memory together.
-VERSION = 1
+# Of the registers, the instructions and the layout of memory together. It is also that of the keys.
+VERSION, TORUS_VERSION = 1, 2
+VERSIONS = {VERSION: "one wide prime", TORUS_VERSION: "small primes and ChaCha20 masks"}
 OFFSET_BITS = 8
 COUNTER_BITS = 48
 
@@ -65,7 +68,9 @@ COUNTERS = (
 )
 _TABLE = (
     Register("magic", 0x00, "read", 32, f"{MAGIC:#x}"),
-    Register("version", 0x04, "read", 32, f"{VERSION}: the format of registers, instructions and memory"),
+    Register(
+        "version", 0x04, "read", 32, f"The format of keys: {VERSION}, or {TORUS_VERSION} for a torus set"
+    ),
     Register("fingerprint", 0x08, "read", 32, "A checksum of the engine's parameters and size"),
     Register("control", 0x0C, "pulse", len(Control), "Commands", Control),
     Register("status", 0x10, "read", len(Status), "The state, and why the last run ended", Status),
@@ -79,10 +84,14 @@ _TABLE = (
 REGISTERS = {register.name: register for register in _TABLE}
 
 
-def c_header() -> str:
+def version_of(params: Params) -> int:
+    return TORUS_VERSION if params.torus else VERSION
+
+
+def c_header(version: int = VERSION) -> str:
     lines = ["/* Byte offsets of the engine's 32-bit registers. */", "#ifndef HWGEN_ENGINE_H"]
     lines += ["#define HWGEN_ENGINE_H", "", f"#define HWGEN_MAGIC_VALUE {MAGIC:#x}u"]
-    lines += [f"#define HWGEN_VERSION_VALUE {VERSION}u"]
+    lines += [f"#define HWGEN_VERSION_VALUE {version}u"]
     for register in REGISTERS.values():
         name = f"HWGEN_{register.name.upper()}"
         lines += ["", f"/* {register.meaning} ({register.access}) */"]

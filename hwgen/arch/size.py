@@ -4,10 +4,12 @@ import json
 import zlib
 from dataclasses import dataclass
 
-from hwgen.arch.field import Field
+from hwgen.arch import cipher
 from hwgen.arch.field_tiles import DSP_SHAPES
+from hwgen.arch.fields import Fields
 from hwgen.errors import HwgenError
 from hwgen.records import Json, Record
+from hwgen.tfhe.masks import SWITCH_GROUP
 from hwgen.tfhe.params import Params
 
 MAX_BATCH = 255
@@ -15,7 +17,7 @@ WORD_BITS = 64
 BURST_BYTES = 256
 MIN_BURST_BEATS = 16
 # The rotator looks up a ciphertext's power while its first polynomial goes by.
-MIN_SLOT_CYCLES = 8
+MIN_INTERVAL = 8
 
 
 _RECORD = Record(
@@ -28,6 +30,7 @@ _RECORD = Record(
         "reads": int,
         "family": str,
     },
+    later={"sum_lanes": int, "cipher_units": int},
 )
 
 
@@ -36,6 +39,9 @@ class EngineSize:
     """The rotator takes `lanes` coefficients a cycle, from each of up to `batch` accumulators in turn.
 
     The key switch works on `switch_lanes` words at once. `reads` bursts may be in flight on the bus.
+    The batch summer makes `sum_lanes` sums at once; with none, gates cannot have test polynomials of their
+    own either. With `cipher_units`, which are double rounds of ChaCha20, the keys' masks are made on the
+    chip. With none, the keys are read whole.
     """
 
     lanes: int
@@ -44,22 +50,39 @@ class EngineSize:
     bus_bits: int = 64
     reads: int = 4
     family: str = "ecp5"
+    sum_lanes: int = 0
+    cipher_units: int = 0
 
     def __post_init__(self) -> None:
-        powers = (self.lanes, self.switch_lanes, self.bus_bits, self.reads)
+        groups, rest = divmod(self.switch_lanes, SWITCH_GROUP if self.seeded else 1)
+        powers = (self.lanes, groups, self.bus_bits, self.reads)
         rules = {
+            f"with a cipher, switch_lanes must be {SWITCH_GROUP} times a power of two": (
+                not self.seeded or (not rest and groups.bit_count() == 1)
+            ),
             "lanes, switch_lanes, bus_bits and reads must be powers of two": all(
                 value > 0 and value.bit_count() == 1 for value in powers
             ),
             f"the batch must be 1 to {MAX_BATCH}": 1 <= self.batch <= MAX_BATCH,
+            f"sum_lanes must be 0 to {MAX_BATCH}": 0 <= self.sum_lanes <= MAX_BATCH,
+            f"cipher_units must be 0 or one of {cipher.UNITS}": self.cipher_units in (0, *cipher.UNITS),
             "the bus must have 64 to 1024 bits": WORD_BITS <= self.bus_bits <= 1024,
             "reads must be 2 to 64": 2 <= self.reads <= 64,
-            "switch_lanes must fill a beat of the bus": self.switch_lanes >= self.beat_words,
+            "switch_lanes must fill a beat of the bus": self.switch_run >= self.beat_words,
             f"the family must be one of {', '.join(DSP_SHAPES)}": self.family in DSP_SHAPES,
         }
         for rule, holds in rules.items():
             if not holds:
                 raise HwgenError(f"bad engine size: {rule}")
+
+    @property
+    def seeded(self) -> bool:
+        return self.cipher_units > 0
+
+    @property
+    def switch_run(self) -> int:
+        """The words of a result that the key switch writes at once: a power of two, so they stay aligned."""
+        return self.switch_lanes & -self.switch_lanes
 
     @property
     def beat_bytes(self) -> int:
@@ -84,26 +107,26 @@ class EngineSize:
         return 2 * self.reads * self.burst_beats
 
     @property
-    def switch_limb(self) -> int:
-        """The bits of a key word that one DSP multiplies by a signed digit. Xilinx's keeps a sign apart."""
+    def limb_bits(self) -> int:
+        """The bits of a word that one DSP multiplies by a signed weight. Xilinx's keeps a sign apart."""
         return DSP_SHAPES[self.family][0] - (self.family != "xilinx")
 
-    def field(self, params: Params) -> Field:
-        return Field(params.modulus, DSP_SHAPES[self.family])
+    def fields(self, params: Params) -> Fields:
+        return Fields.of(params.key_primes, DSP_SHAPES[self.family])
 
-    def slot_cycles(self, params: Params) -> int:
+    def interval(self, params: Params) -> int:
         """The rotator's time for one polynomial."""
-        if params.degree < MIN_SLOT_CYCLES * self.lanes:
-            most = params.degree // MIN_SLOT_CYCLES
+        if params.degree < MIN_INTERVAL * self.lanes:
+            most = params.degree // MIN_INTERVAL
             raise HwgenError(f"an engine for degree {params.degree} has at most {most} lanes")
         return params.degree // self.lanes
 
     def turn_cycles(self, params: Params) -> int:
         """The rotator's time for one iteration on one accumulator."""
-        return (params.k + 1) * self.slot_cycles(params)
+        return (params.k + 1) * self.interval(params)
 
     def multipliers(self, params: Params) -> int:
-        """Modular multipliers in the forward transforms, the products and the inverse transform."""
+        """Multipliers modulo the key's whole modulus, in the two transforms and the products."""
         stages = params.degree.bit_length() - 1
         forward = -(-params.levels * self.lanes * stages // 2)
         inverse = -(-self.lanes * stages // 2)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.arch.field import Field
-from hwgen.tfhe import ntt
+from hwgen.arch.fields import Fields
+from hwgen.tfhe import ntt, residues
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Exchange:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """Butterflies between `pairs` of lanes. `twiddles[pair, beat]` are factors for the multipliers."""
+    """Butterflies between `pairs` of lanes. `twiddles[pair, beat]` has a factor for each prime."""
 
     pairs: list[tuple[int, int]]
     twiddles: NDArray[np.int64]
@@ -32,11 +33,11 @@ class Stage:
 Step = Exchange | Stage
 
 
-def steps(field: Field, degree: int, lanes: int, *, inverse: bool) -> list[Step]:
+def steps(fields: Fields, degree: int, lanes: int, *, inverse: bool) -> list[Step]:
     """The inverse takes the order that the forward transform gives, and leaves out the division by N."""
     lanes = max(lanes, 2)
-    psi = pow(ntt.root(degree, field.modulus), -1 if inverse else 1, field.modulus)
-    powers = np.array([field.factor(pow(psi, int(e), field.modulus)) for e in ntt.bit_reversal(degree)])
+    primes = [field.modulus for field in fields.each]
+    powers = residues.join((_factors(field, degree, inverse) for field in fields.each), primes)
     beats = degree // lanes
     place = np.arange(degree).reshape(lanes, beats)
     found: list[Step] = []
@@ -49,6 +50,11 @@ def steps(field: Field, degree: int, lanes: int, *, inverse: bool) -> list[Step]
         twiddles = powers[(degree + place[uppers]) // (2 * span)]
         found.append(Stage([(lane, lane + apart) for lane in uppers], twiddles))
     return found[::-1] if inverse else found
+
+
+def _factors(field: Field, degree: int, inverse: bool) -> NDArray[np.int64]:
+    psi = pow(ntt.root(degree, field.modulus), -1 if inverse else 1, field.modulus)
+    return np.array([field.factor(pow(psi, int(e), field.modulus)) for e in ntt.bit_reversal(degree)])
 
 
 def value_order(degree: int, lanes: int) -> NDArray[np.int64]:

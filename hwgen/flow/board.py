@@ -4,8 +4,9 @@ from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 
 from hwgen.arch import EngineSize
+from hwgen.arch.registers import version_of
 from hwgen.progress import SILENT, Progress
-from hwgen.runtime.driver import Driver
+from hwgen.runtime.driver import Driver, require_version
 from hwgen.runtime.link.bridges import open_ethernet, open_serial, parse_address
 from hwgen.runtime.link.engine import BoardTransport
 from hwgen.runtime.link.identity import require_same
@@ -32,6 +33,7 @@ def open_board(
 def engine_driver(transport: BoardTransport, params: Params) -> Driver:
     size = EngineSize.from_json(transport.description["size"])
     theirs = Params.from_json(transport.description["params"])
+    require_version(version_of(theirs), params)
     # Sets that differ only in their noise run on the same hardware.
     if size.fingerprint(theirs) != size.fingerprint(params):
         require_same("parameters", theirs.to_json(), params.to_json())

@@ -2,21 +2,20 @@
 
 import functools
 import operator
-from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hwgen.arch.area import bank_depth
+from hwgen.arch.blocks import bank_depth
 from hwgen.rtl.field import delay, register
 
 # With this many cycles to read in, a RAM of any depth keeps up with the clock.
 DEEP_LATENCY = 3
 # Marks a memory that is never read where it is being written, so that it needs no bypass.
-NO_COLLISIONS: dict[str, Any] = {"no_rw_check": 1}
+NO_COLLISIONS: dict[str, str | int] = {"no_rw_check": 1}
 
 
 class Ram:
@@ -44,17 +43,26 @@ class Ram:
             self._m.d.comb += [port.addr.eq(address), port.data.eq(data), port.en.eq(chosen & enable)]
 
     def read(self, address: Value, enable: Value | int = 1) -> Value:
-        m, name, answers = self._m, self._name, []
-        for _, port in self._ports:
-            m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
-            answers.append(Value.cast(port.data))
         if self._bank_bits is None:
-            return delay(m, answers[0], self._latency - 1, name)
-        # The other banks' registers are cleared, which costs no logic, so the choice is an OR.
-        for index, answer in enumerate(answers):
-            unwanted = register(m, address[self._bank_bits :] != index, f"{name}_unwanted_{index}")
-            answers[index] = register(m, Mux(unwanted, 0, answer), f"{name}_answer_{index}")
-        return delay(m, functools.reduce(operator.or_, answers), self._latency - 2, name)
+            return delay(self._m, self._answers(address, enable)[0], self._latency - 1, self._name)
+        return delay(self._m, self.read_or_zero(address, Const(1), enable), self._latency - 2, self._name)
+
+    def read_or_zero(self, address: Value, wanted: Value, enable: Value | int = 1) -> Value:
+        """The word if it is `wanted`, two cycles later.
+
+        Registers that are not wanted are cleared, which costs no logic, so the choice of a bank is an OR.
+        """
+        m, name, kept = self._m, self._name, []
+        for index, answer in enumerate(self._answers(address, enable)):
+            chosen = wanted if self._bank_bits is None else wanted & (address[self._bank_bits :] == index)
+            unwanted = register(m, ~chosen, f"{name}_unwanted_{index}")
+            kept.append(register(m, Mux(unwanted, 0, answer), f"{name}_answer_{index}"))
+        return functools.reduce(operator.or_, kept)
+
+    def _answers(self, address: Value, enable: Value | int) -> list[Value]:
+        for _, port in self._ports:
+            self._m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
+        return [Value.cast(port.data) for _, port in self._ports]
 
 
 class Fifo(wiring.Component):

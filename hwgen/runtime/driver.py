@@ -1,5 +1,6 @@
 """The host's driver for the engine: the same for a simulation and for a board."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,14 +9,23 @@ import numpy as np
 from hwgen.arch import EngineSize, Layout
 from hwgen.arch.image import Image
 from hwgen.arch.layout import WORD_BYTES
-from hwgen.arch.registers import COUNTERS, FLAG_MEANINGS, MAGIC, REGISTERS, VERSION, Control, Status
+from hwgen.arch.registers import (
+    COUNTERS,
+    FLAG_MEANINGS,
+    MAGIC,
+    REGISTERS,
+    VERSIONS,
+    Control,
+    Status,
+    version_of,
+)
 from hwgen.errors import HwgenError
 from hwgen.progress import SILENT, Progress
 from hwgen.runtime.driver_keys import pack_keys
-from hwgen.tfhe import EvalKey, Params
+from hwgen.tfhe import EvalKey, Params, SeededEvalKey
 from hwgen.tfhe.ntt import Words
 
-# An instruction is given up on after this many cycles for each byte of the keys, besides its arithmetic.
+# An instruction is given up on after this many cycles for each byte that it may need, besides its arithmetic.
 PATIENCE = 8
 # Polls for which the engine may seem to stand still, or may take to abort.
 STILL_POLLS = 100
@@ -64,6 +74,48 @@ class Run:
     counters: Counters
 
 
+def require_version(version: int, params: Params) -> None:
+    """Refuses an engine of this version for keys of these parameters, unless it is theirs."""
+    if version not in VERSIONS:
+        raise HwgenError(
+            f"the engine has format {version}, which this driver does not know", hint="upgrade hwgen"
+        )
+    if version != (wanted := version_of(params)):
+        raise HwgenError(
+            f"the engine takes keys of version {version} ({VERSIONS[version]}), "
+            f"and those of {params.name} are of version {wanted} ({VERSIONS[wanted]})",
+            hint=f"load the bitstream that `hwgen synth` makes for {params.name}, "
+            "or compile and make keys for the engine's parameters",
+        )
+
+
+def require_key(given: Params, params: Params, size: EngineSize) -> None:
+    """Refuses a key of the parameters `given`, unless this engine can use it."""
+    require_version(version_of(params), given)
+    if size.fingerprint(given) != size.fingerprint(params):
+        raise HwgenError(f"the key has the parameters {given.name}, and the engine {params.name}")
+
+
+def input_bytes(image: Image, inputs: Words) -> bytes:
+    """What belongs at `image.inputs.address`, for the ciphertexts `inputs[vector, wire]`."""
+    region = image.inputs
+    if inputs.shape != (image.vectors, region.count // max(1, image.vectors), region.words):
+        raise HwgenError(f"the program takes {region.count} ciphertexts of {region.words} words")
+    padded = np.zeros((region.count, region.stride // WORD_BYTES), "<u8")
+    padded[:, : region.words] = inputs.reshape(region.count, region.words)
+    return padded.tobytes()
+
+
+def output_words(image: Image, params: Params, data: bytes) -> Words:
+    """The ciphertexts `[vector, bit]`, from the bytes of `image.outputs`."""
+    region = image.outputs
+    words = np.frombuffer(data, "<i8").reshape(region.count, region.stride // WORD_BYTES)
+    shape = image.vectors, region.count // max(1, image.vectors), region.words
+    # A short ciphertext's words have junk above their bits.
+    bits = params.ks_bits if params.short_key_ports else params.word_bits
+    return words[:, : region.words].reshape(shape) & (1 << bits) - 1
+
+
 class Driver:
     """Refuses any engine but the one for these parameters and this size."""
 
@@ -73,10 +125,7 @@ class Driver:
         self._has_keys = False
         if self.read("magic") != MAGIC:
             raise HwgenError("no hwgen engine answers", hint="load the bitstream that `hwgen synth` made")
-        if (version := self.read("version")) != VERSION:
-            raise HwgenError(
-                f"the engine has format {version}, and this driver has {VERSION}", hint="generate it again"
-            )
+        require_version(self.read("version"), params)
         if self.read("fingerprint") != size.fingerprint(params):
             raise HwgenError("the engine was made for other parameters, or has another size")
 
@@ -87,14 +136,15 @@ class Driver:
     def write(self, name: str, value: int) -> None:
         self.transport.write_register(REGISTERS[name].offset, int(value))
 
-    def load_keys(self, key: EvalKey) -> None:
-        if self.size.fingerprint(key.params) != self.size.fingerprint(self.params):
-            raise HwgenError(
-                f"the key has the parameters {key.params.name}, and the engine {self.params.name}"
-            )
-        self._require_memory(self.layout.keys_bytes, "the keys need")
+    def load_keys(self, key: EvalKey | SeededEvalKey) -> None:
+        require_key(key.params, self.params, self.size)
+        self.load_packed_keys(pack_keys(key, self.layout))
+
+    def load_packed_keys(self, keys: bytes) -> None:
+        """What `pack_keys` made for this engine."""
+        self._require_memory(len(keys), "the keys need")
         self.stop()
-        self.transport.write_memory(0, pack_keys(key, self.layout))
+        self.transport.write_memory(0, keys)
         self._has_keys = True
 
     def run(self, image: Image, inputs: Words, progress: Progress = SILENT) -> Run:
@@ -103,18 +153,14 @@ class Driver:
         return self.finish(image, progress)
 
     def start(self, image: Image, inputs: Words) -> None:
-        region = image.inputs
         if image.fingerprint != self.size.fingerprint(self.params):
             raise HwgenError("the program was assembled for another engine")
         if not self._has_keys:
             raise HwgenError("the engine has no keys yet")
-        if inputs.shape != (image.vectors, region.count // max(1, image.vectors), region.words):
-            raise HwgenError(f"the program takes {region.count} ciphertexts of {region.words} words")
+        data = input_bytes(image, inputs)
         self._require_memory(image.end, "the keys, the program and its ciphertexts need")
         self.stop()
-        padded = np.zeros((region.count, region.stride // WORD_BYTES), "<u8")
-        padded[:, : region.words] = inputs.reshape(region.count, region.words)
-        self.transport.write_memory(region.address, padded.tobytes())
+        self.transport.write_memory(image.inputs.address, data)
         self.transport.write_memory(image.address, image.program)
         self.write("rotation_key", 0)
         self.write("switch_key", self.layout.rotation_key_bytes)
@@ -133,11 +179,7 @@ class Driver:
         self.write("control", Control.ACKNOWLEDGE)
         region = image.outputs
         data = self.transport.read_memory(region.address, region.end - region.address)
-        words = np.frombuffer(data, "<i8").reshape(region.count, region.stride // WORD_BYTES)
-        shape = image.vectors, region.count // max(1, image.vectors), region.words
-        # A short ciphertext's words have junk above their bits.
-        bits = self.params.ks_bits if self.params.short_key_ports else self.params.word_bits
-        return Run(words[:, : region.words].reshape(shape) & (1 << bits) - 1, counters)
+        return Run(output_words(image, self.params, data), counters)
 
     def stop(self) -> None:
         """Ends whatever is running, such as what an interrupted host left."""
@@ -150,7 +192,7 @@ class Driver:
 
     def _await_end(self, image: Image, progress: Progress) -> Status:
         turn = self.size.turn_cycles(self.params)
-        limit = 2 * self.params.n * self.size.batch * turn + PATIENCE * self.layout.keys_bytes + 100_000
+        limit = self._patience(image)
         instruction, cycles, waited, still = -1, 0, 0, 0
         while (status := Status(self.read("status"))) & Status.RUNNING:
             # The low half alone, since the two cannot be read at once.
@@ -169,6 +211,14 @@ class Driver:
             progress.advance(min(total, self.read("busy") // turn), total, "iterations")
             self.transport.wait()
         return status
+
+    def _patience(self, image: Image) -> int:
+        """The most cycles that any one instruction should take."""
+        layout, rotation = self.layout, self.params.n * self.size.batch * self.size.turn_cycles(self.params)
+        whole_keys = math.prod(self.params.rotation_key_shape) + math.prod(self.params.switch_key_shape)
+        # A list's terms may be all of the ciphertexts, and its weights may be most of the program.
+        terms = image.outputs.address - image.inputs.address + len(image.program) * layout.sum_blocks
+        return 2 * rotation + PATIENCE * (WORD_BYTES * whole_keys + terms) + 100_000
 
     def _require_memory(self, end: int, what: str) -> None:
         if end > self.transport.memory_bytes:

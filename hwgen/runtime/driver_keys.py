@@ -6,13 +6,25 @@ from numpy.typing import NDArray
 from hwgen.arch.layout import Layout, Packing
 from hwgen.arch.size import WORD_BITS
 from hwgen.arch.transform import value_order
-from hwgen.tfhe import EvalKey, ntt
+from hwgen.errors import HwgenError
+from hwgen.runtime.files import expanded
+from hwgen.tfhe import EvalKey, SeededEvalKey, ntt
 
 
-def pack_keys(key: EvalKey, layout: Layout) -> bytes:
+def pack_keys(key: EvalKey | SeededEvalKey, layout: Layout) -> bytes:
     """What belongs at address 0."""
-    iterations = [_iteration(rows, layout).ljust(layout.iteration_bytes, b"\0") for rows in key.rotation]
-    return b"".join([*iterations, _switch_key(key.switch, layout).ljust(layout.switch_key_bytes, b"\0")])
+    if not layout.size.seeded:
+        key = expanded(key)
+        seed, rotation, switch = b"", key.rotation, _switch_key(key.switch, layout)
+    elif isinstance(key, SeededEvalKey):
+        seed, rotation = key.seed, key.rotation_bodies[..., None, :]
+        switch = pack(key.switch_bodies.reshape(-1, 1), layout.params.ks_bits, layout.switch_key)
+    else:
+        raise HwgenError("this engine makes the key's masks itself, so it needs the key with its seed")
+    iterations = [_iteration(rows, layout).ljust(layout.iteration_bytes, b"\0") for rows in rotation]
+    return b"".join(
+        [seed.ljust(layout.seed_bytes, b"\0"), *iterations, switch.ljust(layout.switch_key_bytes, b"\0")]
+    )
 
 
 def pack(rows: NDArray[np.integer], word_bits: int, packing: Packing) -> bytes:
@@ -31,13 +43,18 @@ def pack(rows: NDArray[np.integer], word_bits: int, packing: Packing) -> bytes:
 
 
 def _iteration(rows: ntt.Words, layout: Layout) -> bytes:
-    """Transformed, and scaled so that neither the multipliers' radix nor the inverse's N is left over."""
+    """Transformed, and scaled so that neither the multipliers' radix nor the inverse's N is left over.
+
+    A torus set's key is kept in that form.
+    """
     params, q = layout.params, layout.params.modulus
-    scale = layout.size.field(params).factor(pow(params.degree, -1, q))
-    values = ntt.mul_mod(ntt.forward(rows, q), scale, q)[..., value_order(params.degree, layout.size.lanes)]
+    if not params.torus:
+        (field,) = layout.size.fields(params).each
+        rows = ntt.mul_mod(ntt.forward(rows, q), field.factor(pow(params.degree, -1, q)), q)
+    values = rows[..., value_order(params.degree, layout.size.lanes)]
     # From (input, level, output, cycle, lane) to a row for each output and cycle.
     by_row = values.transpose(2, 3, 0, 1, 4).reshape(layout.iteration.rows, -1)
-    return pack(by_row, params.word_bits, layout.iteration)
+    return pack(by_row, params.key_bits, layout.iteration)
 
 
 def _switch_key(key: NDArray[np.uint32], layout: Layout) -> bytes:

@@ -13,7 +13,7 @@ from hwgen.progress import Progress
 from hwgen.runtime.driver import Driver
 from hwgen.sim.engine.transport import GIVEN, PROGRESS_MARK, RESULT, HarnessTransport
 from hwgen.sim.runner import bench_settings
-from hwgen.tfhe import EvalKey, Params
+from hwgen.tfhe import Params
 
 
 class _Relay(Progress):
@@ -34,7 +34,7 @@ async def runs_the_program(dut: Any) -> None:
 
     def drive() -> None:
         driver = Driver(transport, params, size)
-        driver.load_keys(EvalKey(params, b"", given["rotation"], given["switch"]))
+        driver.load_packed_keys(given["keys"].tobytes())
         run = driver.run(image, given["inputs"], _Relay())
         np.savez(RESULT, outputs=run.outputs, counters=dataclasses.astuple(run.counters))
 

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from hwgen.arch import SIMULATED, EngineSize, Resources
+from hwgen.arch import SIMULATED, EngineSize, Layout, Resources
 from hwgen.export.verilog import to_verilog
 from hwgen.ir.netlist import Netlist
 from hwgen.progress import SILENT, Progress
 from hwgen.rtl.engine import Engine
-from hwgen.runtime.driver import Counters, Run
+from hwgen.runtime.driver import Counters, Run, require_key
+from hwgen.runtime.driver_keys import pack_keys
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
 from hwgen.sim.engine.transport import GIVEN, PROGRESS_MARK, RESULT
 from hwgen.sim.runner import simulate
-from hwgen.tfhe import EvalKey, Params
+from hwgen.tfhe import EvalKey, Params, SeededEvalKey
 from hwgen.tfhe.ntt import Words
 
 TOP = "hwgen_engine"
@@ -30,7 +31,7 @@ def run_engine(
     netlist: Netlist,
     params: Params,
     size: EngineSize,
-    eval_key: EvalKey,
+    eval_key: EvalKey | SeededEvalKey,
     inputs: Words,
     workdir: Path | None = None,
     waves: bool = False,
@@ -41,6 +42,8 @@ def run_engine(
 
     `workdir` is left with the engine's Verilog, and with `dump.vcd` if `waves` is set.
     """
+    require_key(eval_key.params, params, size)
+    keys = pack_keys(eval_key, Layout(params, size))
     image = assemble(netlist, plan(netlist, len(inputs), size.batch), params, size)
 
     def relay(line: str) -> None:
@@ -55,9 +58,7 @@ def run_engine(
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{TOP}.v").write_text(engine_verilog(params, size), encoding="utf-8")
         program = np.frombuffer(image.program, np.uint8)
-        np.savez(
-            folder / GIVEN, program=program, inputs=inputs, rotation=eval_key.rotation, switch=eval_key.switch
-        )
+        np.savez(folder / GIVEN, program=program, inputs=inputs, keys=np.frombuffer(keys, np.uint8))
         try:
             simulate(
                 harness_sources(params, size),

@@ -5,11 +5,12 @@ import dataclasses
 import pytest
 
 from hwgen.arch import EngineSize
-from hwgen.arch.registers import MAGIC, REGISTERS, VERSION, Control, Status
+from hwgen.arch.registers import MAGIC, REGISTERS, TORUS_VERSION, VERSION, Control, Status
 from hwgen.errors import HwgenError
 from hwgen.runtime.driver import Driver
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
+from hwgen.tfhe import named
 from tests.sim.engine_oracle import TOY, random_inputs, random_key, random_netlist, shrunk
 
 SIZE = EngineSize(1, 2, 2)
@@ -57,7 +58,8 @@ def run(transport, key=TOY, image=IMAGE, inputs=INPUTS):
     ("fault", "message"),
     [
         ({"magic": 0xFFFFFFFF}, "no hwgen engine"),
-        ({"version": VERSION + 1}, "has format"),
+        ({"version": TORUS_VERSION}, "takes keys of version 2 .* those of toy are of version 1"),
+        ({"version": TORUS_VERSION + 1}, "has format"),
         ({"fingerprint": 1}, "other parameters"),
         ({"memory_bytes": 4096}, "the keys need"),
         ({"memory_bytes": IMAGE.end - 1}, "its ciphertexts need"),
@@ -74,6 +76,7 @@ def test_a_wrong_engine_is_refused(fault, message):
     [
         ({"key": None}, "no keys"),
         ({"key": shrunk(TOY, n=7)}, "the key has the parameters"),
+        ({"key": named("toy-2p")}, "takes keys of version 1 .* those of toy-2p are of version 2"),
         ({"image": dataclasses.replace(IMAGE, fingerprint=0)}, "another engine"),
         ({"inputs": INPUTS[:, 1:]}, "takes 3 ciphertexts"),
     ],

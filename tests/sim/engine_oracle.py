@@ -8,7 +8,8 @@ import numpy as np
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Location, Source
-from hwgen.tfhe import EvalKey, named, reference
+from hwgen.runtime.files import expanded
+from hwgen.tfhe import EvalKey, SeededEvalKey, named, reference, residues
 
 TOY = named("toy")
 
@@ -22,6 +23,11 @@ def shrunk(params, **changes):
 def random_key(params):
     """No secret fits it, but every bit of it counts towards the result."""
     rng = np.random.default_rng(1)
+    if params.torus:
+        shape = (params.n, params.k + 1, params.levels, params.degree)
+        bodies = residues.join((rng.integers(prime, size=shape) for prime in params.primes), params.primes)
+        switch = rng.integers(1 << params.ks_bits, size=params.switch_key_shape[:2]).astype(np.uint32)
+        return SeededEvalKey(params, bytes(16), rng.bytes(32), bodies, switch)
     rotation = rng.integers(params.modulus, size=params.rotation_key_shape)
     switch = rng.integers(1 << params.ks_bits, size=params.switch_key_shape).astype(np.uint32)
     return EvalKey(params, bytes(16), rotation, switch)
@@ -29,7 +35,7 @@ def random_key(params):
 
 def random_inputs(params, netlist, vectors):
     rng = np.random.default_rng(2)
-    shape = (vectors, netlist.signature.input_bits, params.port_dimension + 1)
+    shape = (vectors, netlist.inputs, params.port_dimension + 1)
     words = rng.integers(params.port_modulus, size=shape)
     corners = rng.choice([0, 1, params.port_modulus // 2, params.port_modulus - 1], size=shape)
     return np.where(rng.random(shape) < 0.1, corners, words)
@@ -79,7 +85,7 @@ def random_netlist(params, gates, inputs=3, outputs=3):
 
 
 def expected_outputs(netlist, key, inputs, rotate=None):
-    params, first = key.params, netlist.signature.input_bits
+    key, params, first = expanded(key), key.params, netlist.inputs
     rotate = rotate or (
         lambda short: reference.blind_rotate(params, key.rotation, reference.modulus_switch(params, short))
     )

@@ -9,6 +9,7 @@ import pytest
 from bench.engine import full_adders
 from hwgen.arch import SIMULATED, CycleModel, size_engine, transform
 from hwgen.rtl.engine import digits
+from hwgen.runtime.files import expanded
 from hwgen.sim.engine import run as engine
 from hwgen.tfhe import named
 
@@ -45,7 +46,7 @@ def wrong_key_word(part):
         run_engine = engine.run_engine
 
         def with_a_bit_turned(netlist, params, size, key, *rest, **options):
-            words = getattr(key, part).copy()
+            words = getattr(key := expanded(key), part).copy()
             # The key switch's low bits are rounded away, so there the fault is in a high one.
             words[(1,) * words.ndim] ^= 1 if part == "rotation" else 1 << (params.ks_bits - 5)
             return run_engine(

@@ -77,7 +77,7 @@ def _check_engine_board(transport: BoardTransport, ethernet: EthernetLink | None
             transport.read_memory(0, _BLOCK_BYTES)
             step.result = f"a block each way, at {ethernet.address}"
     with progress.step("keys") as step:
-        driver, key = engine_driver(transport, params), tfhe.keygen(params)[1].expand()
+        driver, key = engine_driver(transport, params), tfhe.keygen(params)[1]
         driver.load_keys(key)
         step.result = f"{driver.layout.keys_bytes / 1e6:.1f} MB of fresh {params.name} keys, checksummed"
     with progress.step("engine") as step:

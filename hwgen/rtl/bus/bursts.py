@@ -1,7 +1,5 @@
 """Cutting a transfer into AXI bursts."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -11,8 +9,17 @@ from hwgen.arch.layout import ADDRESS_BITS
 from hwgen.arch.size import EngineSize
 
 
-class Request(wiring.Signature):
+class Transfer(wiring.PureInterface):
     """`more + 1` beats from `address`. It starts a burst's worth of memory, or ends inside one."""
+
+    address: Signal
+    more: Signal
+    valid: Signal
+    ready: Signal
+
+
+class Request(wiring.Signature):
+    """The signature of a `Transfer`."""
 
     def __init__(self) -> None:
         super().__init__({"address": Out(ADDRESS_BITS), "more": Out(24), "valid": Out(1), "ready": In(1)})
@@ -21,7 +28,7 @@ class Request(wiring.Signature):
 class Bursts(wiring.Component):
     """`o.payload` is a burst's length less one, as AXI has it, and `address` is where it starts."""
 
-    i: Any
+    i: Transfer
     o: stream.Interface
     address: Signal
 

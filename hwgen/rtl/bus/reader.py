@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 
 from hwgen.arch.size import EngineSize
 from hwgen.rtl.bus.axi import INCR, channels
-from hwgen.rtl.bus.bursts import Bursts, Request
+from hwgen.rtl.bus.bursts import Bursts, Request, Transfer
 from hwgen.rtl.storage import Fifo
 
 
@@ -21,8 +21,8 @@ class Reader(wiring.Component):
     """
 
     axi: Any
-    key_request: Any
-    data_request: Any
+    key_request: Transfer
+    data_request: Transfer
     key: stream.Interface
     data: stream.Interface
     halt: Signal

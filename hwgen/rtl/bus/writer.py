@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 
 from hwgen.arch.size import WORD_BITS, EngineSize
 from hwgen.rtl.bus.axi import INCR, channels
-from hwgen.rtl.bus.bursts import Bursts, Request
+from hwgen.rtl.bus.bursts import Bursts, Request, Transfer
 from hwgen.rtl.storage import Fifo
 
 MAX_UNANSWERED = 15
@@ -25,7 +25,7 @@ class Writer(wiring.Component):
     SLACK = 7
 
     axi: Any
-    request: Any
+    request: Transfer
     push: Signal
     word: Signal
     room: Signal

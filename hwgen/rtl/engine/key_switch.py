@@ -1,25 +1,30 @@
-"""The key switch of a batch, a block of words at a time, so that each row of the key is read once."""
+"""The key switch of a batch, a block of words at a time, so that each row of the key is needed once."""
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from hwgen.arch.layout import ADDRESS_BITS, WORD_BYTES, Layout
 from hwgen.arch.size import MAX_BATCH
-from hwgen.rtl.bus.bursts import Request
+from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.bus.unpack import Unpacker
+from hwgen.rtl.engine.mask_source import Draws, draws
 from hwgen.rtl.engine.switch_digits import SwitchDigits
-from hwgen.rtl.field import register
+from hwgen.rtl.engine.switch_rows import SwitchRows
+from hwgen.rtl.engine.switch_sums import SwitchSums
+from hwgen.rtl.field import delay, register
+from hwgen.rtl.values import pick, split
+
+CHOICE_BITS_A_CYCLE = 3
 
 
 class KeySwitch(wiring.Component):
-    """Hardware twin of `tfhe.reference.key_switch`, given the key negated.
+    """Hardware twin of `tfhe.reference.key_switch`.
 
-    It takes long ciphertexts, each for a `place`. After `start` it reads the whole `key`, and writes
-    the results of the first `count` places one after another from `address`.
+    It takes long ciphertexts, each for a `place`. After `start` it reads `key`, and writes the results of
+    the first `count` places one after another from `address`. A seeded engine reads only the key's bodies,
+    and `draws` its masks. Any other reads all of it, negated.
     """
 
     place: Signal
@@ -30,7 +35,8 @@ class KeySwitch(wiring.Component):
     count: Signal
     address: Signal
     key: stream.Interface
-    request: Any
+    draws: Draws
+    request: Transfer
     room: Signal
     push: Signal
     word: Signal
@@ -44,88 +50,105 @@ class KeySwitch(wiring.Component):
             | {"start": In(1), "count": In(range(MAX_BATCH + 1)), "address": In(ADDRESS_BITS)}
             | {"key": In(stream.Signature(size.bus_bits)), "request": Out(Request()), "room": In(1)}
             | {"push": Out(1), "word": Out(params.ks_bits), "busy": Out(1)}
+            | ({"draws": Out(draws(params.ks_bits))} if size.seeded else {})
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         layout, params, size = self.layout, self.layout.params, self.layout.size
         m.submodules.digits = digits = SwitchDigits(params, size)
-        m.submodules.rows = rows = Unpacker(layout.switch_key)
-        wiring.connect(m, wiring.flipped(self.key), rows.i)
+        m.submodules.sums = sums = SwitchSums(params, size)
         place, block = Signal(range(size.batch)), Signal(range(layout.switch_blocks))
-        column = Signal(range(size.switch_lanes))
-        last_place = place == digits.last_place
+        column, item = Signal(range(size.switch_lanes)), digits.o.payload
+        has_row, row = self._rows(m, digits.start, block, digits.o.valid & item.row_end)
         m.d.sync += digits.last_place.eq(self.count - 1)
         m.d.comb += [
-            Cat(digits.place, digits.take, digits.body).eq(Cat(self.place, self.take, self.body)),
+            digits.place.eq(self.place),
+            digits.take.eq(self.take),
+            digits.body.eq(self.body),
             digits.word.eq(self.long_word),
             digits.body_place.eq(place),
-            digits.o.ready.eq(rows.o.valid),
-            rows.o.ready.eq(digits.o.valid & digits.o.payload.row_end),
-            self.request.more.eq(size.switch_lanes // size.beat_words - 1),
+            digits.o.ready.eq(has_row),
+            sums.add.eq(digits.o.valid & has_row),
+            sums.first.eq(item.first),
+            sums.digit.eq(item.digit),
+            sums.place.eq(place),
+            sums.row.eq(row),
+            self.request.more.eq(size.switch_run // size.beat_words - 1),
         ]
-        fire = digits.o.valid & rows.o.valid
-        sums = self._accumulate(m, fire, place, digits.o.payload, rows.o.payload)
 
+        # The addresses of the block's first word in the first result, and in this place's.
+        corner, result = (Signal(ADDRESS_BITS, name=name, reset_less=True) for name in ("corner", "result"))
         emit = Signal()
         with m.FSM() as fsm:
-            with m.State("idle"), m.If(self.start):
-                m.d.sync += block.eq(0)
-                m.next = "open"
+            with m.State("idle"):
+                m.d.sync += [block.eq(0), corner.eq(self.address)]
+                with m.If(self.start):
+                    m.next = "open"
             with m.State("open"):
                 m.d.comb += digits.start.eq(1)
-                m.d.sync += self.request.address.eq(self.address + block * (size.switch_lanes * WORD_BYTES))
+                m.d.sync += [result.eq(corner), corner.eq(corner + size.switch_lanes * WORD_BYTES)]
                 m.next = "accumulate"
-            with m.State("accumulate"), m.If(fire):
-                m.d.sync += place.eq(Mux(digits.o.payload.row_end, 0, place + 1))
-                with m.If(digits.o.payload.end):
-                    m.next = "request"
+            with m.State("accumulate"), m.If(sums.add):
+                m.d.sync += place.eq(Mux(item.row_end, 0, place + 1))
+                with m.If(item.end):
+                    m.next = "drain"
+            with m.State("drain"):
+                m.next = "aim"
+            with m.State("aim"):
+                m.d.sync += self.request.address.eq(result + column * WORD_BYTES)
+                m.next = "request"
             with m.State("request"):
                 m.d.comb += self.request.valid.eq(1)
                 with m.If(self.request.ready):
-                    m.d.sync += self.request.address.eq(self.request.address + layout.short_bytes)
                     m.next = "emit"
             with m.State("emit"), m.If(self.room):
                 m.d.comb += emit.eq(1)
                 m.d.sync += column.eq(column + 1)
                 with m.If(column == size.switch_lanes - 1):
-                    m.d.sync += [place.eq(Mux(last_place, 0, place + 1)), block.eq(block + last_place)]
-                    with m.If(~last_place):
-                        m.next = "request"
-                    with m.Elif(block == layout.switch_blocks - 1):
+                    m.next = "advance"
+                with m.Elif(column[: exact_log2(size.switch_run)].all()):
+                    m.next = "aim"
+            with m.State("advance"):
+                m.d.sync += [column.eq(0), place.eq(place + 1), result.eq(result + layout.short_bytes)]
+                m.next = "aim"
+                with m.If(place == digits.last_place):
+                    m.d.sync += [place.eq(0), block.eq(block + 1)]
+                    m.next = "open"
+                    with m.If(block == layout.switch_blocks - 1):
                         m.next = "idle"
-                    with m.Else():
-                        m.next = "open"
 
-        picked = register(m, sums.word_select(column, params.ks_bits), "picked")
-        body = register(m, Mux(Cat(column, block) == params.n, digits.rounded_body, 0), "body")
-        pushes = Signal(2)
-        m.d.sync += pushes.eq(Cat(emit, pushes))
-        m.d.comb += [self.word.eq(register(m, picked + body, "result")), self.push.eq(pushes[-1])]
+        body_block, body_column = divmod(params.n, size.switch_lanes)
+        body = Mux((block == body_block) & (column == body_column), digits.rounded_body, 0)
+        self._emit(m, emit, column, split(sums.o, params.ks_bits), body)
         m.d.comb += self.busy.eq(~fsm.ongoing("idle"))
         return m
 
-    def _accumulate(self, m: Module, fire: Value, place: Value, item: Any, row: Value) -> Value:
-        """Adds a digit times the row to a place's sums. Gives the sums of the last cycle's `place`."""
-        bits, size = self.layout.params.ks_bits, self.layout.size
-        m.submodules.sums = memory = Memory(shape=len(row), depth=max(2, size.batch), init=[])
-        writer = memory.write_port()
-        # A batch of one adds to the same sums in every cycle.
-        reader = memory.read_port(transparent_for=[writer])
-        sums, fired = Value.cast(reader.data), Signal()
-        first = register(m, item.first, "first")
+    def _rows(self, m: Module, start: Value, block: Value, used: Value) -> tuple[Value, Value]:
+        """Whether a row of the key is there, and a cycle later the row."""
+        m.submodules.stored = stored = Unpacker(self.layout.switch_key)
+        wiring.connect(m, wiring.flipped(self.key), stored.i)
+        if not self.layout.size.seeded:
+            m.d.comb += stored.o.ready.eq(used)
+            return stored.o.valid, register(m, stored.o.payload, "row")
+        m.submodules.drawn = drawn = SwitchRows(self.layout)
+        wiring.connect(m, stored.o, drawn.bodies)
+        wiring.connect(m, drawn.draws, wiring.flipped(self.draws))
+        m.d.comb += [
+            drawn.start.eq(start),
+            drawn.block.eq(block),
+            drawn.count.eq(self.count),
+            drawn.used.eq(used),
+        ]
+        return drawn.valid, drawn.row
 
-        totals = []
-        for lane in range(size.switch_lanes):
-            key = row.word_select(lane, bits)
-            total: Value = Const(0)
-            for low in range(0, bits, size.switch_limb):
-                product = register(
-                    m, (key[low : low + size.switch_limb] * item.digit), f"product_{lane}_{low}"
-                )
-                total += product.shift_left(low)
-            totals.append((Mux(first, 0, sums.word_select(lane, bits)) + total)[:bits])
-        m.d.sync += fired.eq(fire)
-        m.d.comb += [reader.addr.eq(place), writer.addr.eq(register(m, place, "adding"))]
-        m.d.comb += [writer.data.eq(Cat(totals)), writer.en.eq(fired)]
-        return sums
+    def _emit(self, m: Module, emit: Value, column: Value, words: list[Value], body: Value) -> None:
+        choices = split(column, CHOICE_BITS_A_CYCLE)
+        for stage, choice in enumerate(choices):
+            choice, step = delay(m, choice, stage, f"choice_{stage}"), 1 << len(choice)
+            groups = (words[first : first + step] for first in range(0, len(words), step))
+            words = [register(m, pick(choice, group), f"picked_{stage}") for group in groups]
+        body, pushes = delay(m, body, len(choices), "body"), Signal(len(choices) + 1)
+        word = body - words[0] if self.layout.size.seeded else body + words[0]
+        m.d.sync += pushes.eq(Cat(emit, pushes))
+        m.d.comb += [self.word.eq(register(m, word[: len(body)], "short_word")), self.push.eq(pushes[-1])]

@@ -5,10 +5,14 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hwgen.rtl.engine.digits import digit_fields, rescaled, signed_digit
-from hwgen.rtl.engine.timing import counter, delay_line
-from hwgen.rtl.field import delay, register, sub_mod
+from hwgen.arch.fields import Fields
+from hwgen.rtl.delays import delay_line
+from hwgen.rtl.engine import words as modular
+from hwgen.rtl.engine.digits import digit_fields, digit_residues, rescaled
+from hwgen.rtl.engine.timing import counter
+from hwgen.rtl.field import delay, register
 from hwgen.rtl.storage import Ram
+from hwgen.rtl.values import split
 from hwgen.tfhe.params import Params
 
 SHIFTS_A_CYCLE = 2
@@ -30,35 +34,36 @@ class Monomial(wiring.Component):
     o: list[list[Signal]]
     plain: list[Signal]
 
-    def __init__(self, params: Params, lanes: int, start: int) -> None:
-        self.params, self.lanes, self.start = params, lanes, start
-        self.slot = params.degree // lanes
-        self.power_time = start + self.slot - 1
+    def __init__(self, params: Params, fields: Fields, lanes: int, start: int) -> None:
+        self.params, self.fields, self.lanes, self.start = params, fields, lanes, start
+        self.interval = params.degree // lanes
+        self.power_time = start + self.interval - 1
         self.plain_time = self.power_time + 4 + -(-exact_log2(lanes) // SHIFTS_A_CYCLE)
-        self.end = self.plain_time + 3
+        self.end = self.plain_time + 2 + fields.digit_latency(params.base_log)
         word = params.word_bits
         super().__init__(
             {"i": In(word).array(lanes), "power": In(range(2 * params.degree))}
-            | {"o": Out(word).array(params.levels, lanes), "plain": Out(word).array(lanes)}
+            | {"o": Out(fields.width).array(params.levels, lanes), "plain": Out(word).array(lanes)}
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        params, q = self.params, self.params.modulus
-        plain = delay_line(m, self.i, self.plain_time - self.start, "plain")
+        params = self.params
+        plain = split(delay_line(m, Cat(self.i), self.plain_time - self.start, "plain"), params.word_bits)
         for lane, turned in enumerate(self._turn(m)):
             m.d.comb += self.plain[lane].eq(plain[lane])
-            change = register(m, sub_mod(turned, plain[lane], q), f"change_{lane}")
-            fields = digit_fields(params, rescaled(params, change), params.levels, params.base_log)
-            fields = register(m, fields, f"fields_{lane}")
-            for level in range(params.levels):
-                digit = signed_digit(fields.word_select(params.levels - 1 - level, params.base_log))
-                m.d.comb += self.o[level][lane].eq(register(m, _residue(digit, q), f"digit_{level}_{lane}"))
+            change = register(m, modular.subtract(params, turned, plain[lane]), f"change_{lane}")
+            digits = digit_fields(params, rescaled(params, change), params.levels, params.base_log)
+            digits = split(register(m, digits, f"fields_{lane}"), params.base_log)
+            for level, digit in enumerate(reversed(digits)):
+                m.d.comb += self.o[level][lane].eq(
+                    digit_residues(m, self.fields, digit, f"digit_{level}_{lane}")
+                )
         return m
 
     def _turn(self, m: Module) -> list[Value]:
         """X^power x. All lanes read one row of the frame before, and then change places."""
-        bits, lanes, q = exact_log2(self.slot), self.lanes, self.params.modulus
+        bits, lanes = exact_log2(self.interval), self.lanes
         # The top bit of each counter picks one of two frames.
         arriving = counter(m, bits + 1, [(self.start, 0)], "arriving")
         leaving = counter(m, bits + 1, [(self.power_time, 0)], "leaving")
@@ -68,7 +73,7 @@ class Monomial(wiring.Component):
 
         words = []
         for lane, word in enumerate(self.i):
-            ram = Ram(m, f"frames_{lane}", len(word), 2 * self.slot)
+            ram = Ram(m, f"frames_{lane}", len(word), 2 * self.interval)
             ram.write(Cat(first_coefficient(arriving[:bits], lanes), arriving[bits]), word)
             words.append(ram.read(address))
         stages = exact_log2(lanes)
@@ -78,12 +83,5 @@ class Monomial(wiring.Component):
             words = [register(m, word, f"shifted_{first}_{lane}") for lane, word in enumerate(words)]
             shift = register(m, shift, f"shift_after_{first}")
 
-        signed = (Mux((shift + j)[stages] & word.any(), q - word, word) for j, word in enumerate(words))
-        return [register(m, word[: q.bit_length()], f"turned_{lane}") for lane, word in enumerate(signed)]
-
-
-def _residue(digit: Value, modulus: int) -> Value:
-    """Only the low bits need an adder: above them, a negative digit's residue is one of two constants."""
-    bits, high = len(digit), modulus >> len(digit)
-    low = digit.as_unsigned() + modulus % (1 << bits)
-    return Mux(digit[-1], Cat(low[:bits], Mux(low[bits], high, high - 1)), digit.as_unsigned())
+        signed = (modular.negate_if(self.params, (shift + j)[stages], word) for j, word in enumerate(words))
+        return [register(m, word, f"turned_{lane}") for lane, word in enumerate(signed)]

@@ -1,7 +1,5 @@
 """Fetches, checks and issues instructions, one at a time."""
 
-from typing import Any
-
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -10,8 +8,9 @@ from amaranth.utils import exact_log2
 from hwgen.arch.instructions import Op
 from hwgen.arch.layout import ADDRESS_BITS, WORD_BYTES, Layout
 from hwgen.arch.size import WORD_BITS
-from hwgen.rtl.bus.bursts import Request
+from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.engine.instruction import INSTRUCTION, is_op
+from hwgen.rtl.engine.mask_source import SEED_WORDS
 from hwgen.rtl.field import register
 
 # Cycles for the units to show that they are busy, and for the last words of a pass to land.
@@ -25,9 +24,10 @@ class Sequencer(wiring.Component):
     """
 
     program: Signal
+    rotation_key: Signal
     switch_key: Signal
-    read: Any
-    write: Any
+    read: Transfer
+    write: Transfer
     arrives: Signal
     word: Signal
     instruction: data.View
@@ -41,7 +41,7 @@ class Sequencer(wiring.Component):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         super().__init__(
-            {"program": In(ADDRESS_BITS), "switch_key": In(ADDRESS_BITS)}
+            {name: In(ADDRESS_BITS) for name in ("program", "rotation_key", "switch_key")}
             | {"read": Out(Request()), "write": Out(Request()), "arrives": In(1), "word": In(WORD_BITS)}
             | {"instruction": Out(INSTRUCTION), "address": Out(ADDRESS_BITS), "issue": Out(1)}
             | {"busy": In(1), "rotator_idle": In(1), "halted": Out(1), "bad": Out(1)}
@@ -55,7 +55,7 @@ class Sequencer(wiring.Component):
         passes = Signal.like(now.count, reset_less=True)
         settled = Signal(SETTLE_CYCLES)
         allowed = register(m, self._allowed(), "allowed")
-        waits = register(m, is_op(now, Op.HALT, Op.POWERS, Op.ROTATE, Op.DUMP), "waits")
+        waits = register(m, is_op(now, Op.HALT, Op.POWERS, Op.ROTATE, Op.DUMP, Op.TABLE), "waits")
         m.d.sync += settled.eq(Mux(self.issue | self.busy, 0, settled << 1 | 1))
 
         # Nothing else of the sequencer's is in flight when it asks, so the bus is always ready.
@@ -103,15 +103,26 @@ class Sequencer(wiring.Component):
         layout, now, read, write = self.layout, self.instruction, self.read, self.write
         per_beat = layout.size.beat_words
         ciphertext = Mux(now.short, layout.short_words // per_beat - 1, layout.long_words // per_beat - 1)
-        more = Mux(is_op(now, Op.TAP, Op.DUMP), layout.accumulator_words // per_beat - 1, ciphertext)
-        switch = register(m, is_op(now, Op.SWITCH), "switch")
+        beats = {
+            (Op.TAP, Op.DUMP): layout.accumulator_words // per_beat,
+            (Op.SWITCH,): layout.switch_key.beats,
+            (Op.TABLE,): layout.params.degree // per_beat,
+            (Op.SEED,): -(-SEED_WORDS // per_beat),
+        }
+        more = ciphertext
+        for ops, count in beats.items():
+            more = Mux(is_op(now, *ops), count - 1, more)
         more = register(m, more, "more")
+        source = Mux(is_op(now, Op.SEED), self.rotation_key, now.address)
+        source = register(m, Mux(is_op(now, Op.SWITCH), self.switch_key, source), "source")
         fetching = register(m, fetch, "fetching")
-        m.d.sync += read.valid.eq(fetch | self.issue & is_op(now, Op.ADD, Op.TAP, Op.SWITCH))
+        m.d.sync += read.valid.eq(
+            fetch | self.issue & is_op(now, Op.ADD, Op.TAP, Op.SWITCH, Op.TABLE, Op.SEED)
+        )
         m.d.sync += write.valid.eq(self.issue & is_op(now, Op.STORE, Op.DUMP))
         m.d.comb += [
-            read.address.eq(Mux(fetching, self.address, Mux(switch, self.switch_key, now.address))),
-            read.more.eq(Mux(fetching, 0, Mux(switch, layout.switch_key.beats - 1, more))),
+            read.address.eq(Mux(fetching, self.address, source)),
+            read.more.eq(Mux(fetching, 0, more)),
             write.address.eq(now.address),
             write.more.eq(more),
         ]
@@ -133,6 +144,9 @@ class Sequencer(wiring.Component):
             Op.POWERS: placed,
             Op.ROTATE: batched,
             Op.DUMP: aligned & placed,
+            Op.SEED: size.seeded,
+            Op.TABLE: aligned & placed & (size.sum_lanes > 0),
+            Op.SUMS: aligned & repeated & (now.count <= size.sum_lanes),
         }
         allowed: Value = Const(0)
         for op, rule in rules.items():

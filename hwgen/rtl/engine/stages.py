@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.arch.field import Field
+from hwgen.arch.field import Direction
+from hwgen.arch.fields import Fields
 from hwgen.arch.transform import Exchange, Stage
-from hwgen.rtl.engine.timing import MIN_RAM_DELAY, Times, delay_line, delay_ways, lookup
-from hwgen.rtl.field import Butterfly, register
+from hwgen.rtl.delays import delay_line
+from hwgen.rtl.engine.timing import MIN_RAM_DELAY, Times, delay_ways, lookup
+from hwgen.rtl.field import Butterfly, delay, register
+from hwgen.rtl.values import split
 
 
 class Butterflies(wiring.Component):
@@ -19,27 +22,30 @@ class Butterflies(wiring.Component):
     i: list[Signal]
     o: list[Signal]
 
-    def __init__(self, field: Field, stages: Sequence[Stage], times: Times, *, inverse: bool) -> None:
-        self.field, self.stages, self.times = field, stages, times
-        self.butterflies = [Butterfly(field, "inverse" if inverse else "forward") for _ in stages[0].pairs]
-        lanes = 2 * len(self.butterflies)
-        super().__init__({"i": In(field.width).array(lanes), "o": Out(field.width).array(lanes)})
+    def __init__(self, fields: Fields, stages: Sequence[Stage], times: Times, *, inverse: bool) -> None:
+        self.fields, self.stages, self.times = fields, stages, times
+        self.direction: Direction = "inverse" if inverse else "forward"
+        lanes = 2 * len(stages[0].pairs)
+        super().__init__({"i": In(fields.width).array(lanes), "o": Out(fields.width).array(lanes)})
 
     @staticmethod
-    def latencies(field: Field, ways: int, *, inverse: bool) -> Times:
-        return (field.butterfly_latency("inverse" if inverse else "forward"),) * ways
+    def latencies(fields: Fields, ways: int, *, inverse: bool) -> Times:
+        return (fields.butterfly_latency("inverse" if inverse else "forward"),) * ways
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        tables = np.stack([stage.twiddles for stage in self.stages], axis=-1).reshape(
-            len(self.butterflies), -1
-        )
-        due = tuple(time + self.butterflies[0].twiddle_lag for time in self.times)
-        twiddles = lookup(m, tables, self.field.width, due, "twiddles")
-        for butterfly, twiddle, (a, b) in zip(self.butterflies, twiddles, self.stages[0].pairs, strict=True):
-            m.submodules[f"butterfly_{a}"] = butterfly
-            m.d.comb += [butterfly.a.eq(self.i[a]), butterfly.b.eq(self.i[b]), butterfly.w.eq(twiddle)]
-            m.d.comb += [self.o[a].eq(butterfly.x), self.o[b].eq(butterfly.y)]
+        fields, pairs = self.fields, self.stages[0].pairs
+        units = [[Butterfly(field, self.direction) for field in fields.each] for _ in pairs]
+        tables = np.stack([stage.twiddles for stage in self.stages], axis=-1).reshape(len(pairs), -1)
+        due = tuple(time + units[0][0].twiddle_lag for time in self.times)
+        twiddles = lookup(m, tables, fields.width, due, "twiddles")
+        for residues, twiddle, (a, b) in zip(units, twiddles, pairs, strict=True):
+            for prime, (unit, bits) in enumerate(zip(residues, fields.places, strict=True)):
+                m.submodules[f"butterfly_{a}_{prime}"] = unit
+                m.d.comb += [unit.a.eq(self.i[a][bits]), unit.b.eq(self.i[b][bits]), unit.w.eq(twiddle[bits])]
+                early = fields.butterfly_latency(self.direction) - unit.latency
+                for lane, result in ((a, unit.x), (b, unit.y)):
+                    m.d.comb += self.o[lane][bits].eq(delay(m, result, early, f"padded_{lane}_{prime}"))
         return m
 
 
@@ -61,18 +67,24 @@ class Commutator(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         waits, padding = _waits(self.exchanges)
-        even = delay_line(m, self.i[0::2], padding, "even")
-        odd = delay_ways(m, self.i[1::2], self.times, tuple(padding + wait for wait in waits), "odd")
-
-        times = tuple(time + padding for time in self.times)
+        times, width = tuple(time + padding for time in self.times), len(self.i[0])
         beats = np.arange(2 * max(exchange.distance for exchange in self.exchanges))
         crossed = np.stack([beats // exchange.distance % 2 for exchange in self.exchanges], axis=-1)
         (cross,) = lookup(m, crossed.reshape(1, -1), 1, times, "cross")
-        early = [Mux(cross, b, a) for a, b in zip(even, odd, strict=True)]
-        early = delay_ways(m, early, times, tuple(wait + 1 for wait in waits), "early")
-        for pair, (a, b) in enumerate(zip(even, odd, strict=True)):
-            m.d.comb += self.o[2 * pair].eq(early[pair])
-            m.d.comb += self.o[2 * pair + 1].eq(register(m, Mux(cross, a, b), f"late_{pair}"))
+
+        even = delay_line(m, Cat(self.i[0::2]), padding, "even")
+        odd, early = Signal(len(even)), Signal(len(even))
+        if len(set(waits)) == 1:
+            # Both waits are as long, so one RAM holds them.
+            both = delay_line(m, Cat(*self.i[1::2], Mux(cross, odd, even)), waits[0], "waiting")
+            m.d.comb += [odd.eq(both[: len(odd)]), early.eq(register(m, both[len(odd) :], "early"))]
+        else:
+            before, after = (tuple(wait + more for wait in waits) for more in (padding, 1))
+            m.d.comb += odd.eq(delay_ways(m, Cat(self.i[1::2]), self.times, before, "odd"))
+            m.d.comb += early.eq(delay_ways(m, Mux(cross, odd, even), times, after, "early"))
+        late = register(m, Mux(cross, even, odd), "late")
+        for pair, words in enumerate(zip(split(early, width), split(late, width), strict=True)):
+            m.d.comb += [self.o[2 * pair].eq(words[0]), self.o[2 * pair + 1].eq(words[1])]
         return m
 
 

@@ -74,8 +74,8 @@ class Summer(wiring.Component):
         term = delay(m, Mux(offset, now.value, self.word)[: params.word_bits], 2, "term")
         inside, at_body = delay(m, address <= body, 2, "inside"), delay(m, address == body, 2, "at_body")
 
-        # A short sum wraps at a power of two, of which only the low bits are ever used.
-        modulus = Mux(short, 0, params.modulus)
+        # A short sum wraps at a power of two, as a torus does. Only its low bits are ever used.
+        modulus = Const(0) if params.torus else Mux(short, 0, params.modulus)
         term = register(m, Mux(negate, modulus - term, term)[: params.word_bits], "signed_term")
         ram = Ram(m, "sum", params.word_bits, self.depth)
         old = ram.read(address)

@@ -8,7 +8,11 @@ from hwgen.arch.size import EngineSize
 from hwgen.rtl.engine.digits import digit_fields, rescaled, signed_digit
 from hwgen.rtl.field import delay, register
 from hwgen.rtl.storage import DEEP_LATENCY, Fifo, Ram
+from hwgen.rtl.values import pick, split
 from hwgen.tfhe.params import Params
+
+# Deep enough that, once it has filled, a digit is there in every cycle.
+QUEUE_DEPTH = 32
 
 
 class SwitchDigits(wiring.Component):
@@ -73,7 +77,7 @@ class SwitchDigits(wiring.Component):
 
     def _recall(self, m: Module, ram: Ram) -> None:
         params = self.params
-        m.submodules.queue = queue = Fifo(self.item.size, 16, slack=self.LATENCY + 2)
+        m.submodules.queue = queue = Fifo(self.item.size, QUEUE_DEPTH, slack=self.LATENCY + 2)
         running, steps = Signal(), Signal(self.LATENCY + 1)
         place, level = Signal(range(self.batch)), Signal(range(params.ks_levels))
         offset = Signal(range(self.batch * params.long_dimension))
@@ -93,8 +97,7 @@ class SwitchDigits(wiring.Component):
                 m.d.sync += level.eq(level + 1)
 
         fields = ram.read(register(m, offset + place, "wanted"))
-        from_top = Cat(fields.word_select(i, params.ks_base_log) for i in reversed(range(params.ks_levels)))
-        field = from_top.word_select(delay(m, level, self.LATENCY, "level"), params.ks_base_log)
+        field = pick(delay(m, level, self.LATENCY, "level"), split(fields, params.ks_base_log)[::-1])
         marks = delay(m, Cat((offset == 0) & (level == 0), row_end, end), self.LATENCY, "marks")
         m.d.comb += [
             queue.push.eq(steps[-1]),

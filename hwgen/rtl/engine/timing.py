@@ -7,20 +7,19 @@ at which a way's frames begin, modulo their period.
 from collections.abc import Sequence
 
 import numpy as np
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib.memory import Memory
 from amaranth.utils import ceil_log2, exact_log2
 from numpy.typing import NDArray
 
-from hwgen.arch.area import MAX_LUT_RAM_DEPTH
+from hwgen.arch.blocks import MAX_LUT_RAM_DEPTH
+from hwgen.rtl.delays import delay_line, ram_latency
 from hwgen.rtl.field import delay
-from hwgen.rtl.storage import DEEP_LATENCY, Ram
+from hwgen.rtl.storage import Ram
 
 Times = tuple[int, ...]
 
-MAX_REGISTER_DELAY = 2
 MIN_RAM_DELAY = 3
-MAX_SHALLOW_DELAY = 2048
 
 
 def counter(m: Module, bits: int, marks: Sequence[tuple[int, int]], name: str) -> Signal:
@@ -55,46 +54,14 @@ def lookup(m: Module, tables: NDArray[np.int64], width: int, times: Times, name:
     return values
 
 
-def delay_line(m: Module, values: Sequence[Value], cycles: int, name: str) -> list[Value]:
-    if cycles <= MAX_REGISTER_DELAY:
-        return [delay(m, value, cycles, f"{name}_{index}") for index, value in enumerate(values)]
-    latency = _ram_latency(cycles)
-    depth = cycles - latency + 1
-    # The oldest word is read one cycle before it is written over.
-    oldest, newest = (
-        Signal(range(depth), name=f"{name}_oldest", init=1),
-        Signal(range(depth), name=f"{name}_newest"),
-    )
-    following = oldest + 1 if depth.bit_count() == 1 else Mux(oldest == depth - 1, 0, oldest + 1)
-    m.d.sync += [oldest.eq(following), newest.eq(oldest)]
-    return _through_rams(m, values, depth, newest, oldest, latency, name)
-
-
-def delay_ways(m: Module, values: Sequence[Value], times: Times, cycles: Times, name: str) -> list[Value]:
+def delay_ways(m: Module, value: Value, times: Times, cycles: Times, name: str) -> Value:
     """Each way by its own number of cycles. If they differ, all are odd or all even, and none too short."""
     if len(set(cycles)) == 1:
-        return delay_line(m, values, cycles[0], name)
+        return delay_line(m, value, cycles[0], name)
     assert min(cycles) >= MIN_RAM_DELAY
-    latency = _ram_latency(max(cycles))
+    latency = ram_latency(max(cycles))
     bits = ceil_log2(max(cycles) - latency + 1)
-    newest = counter(m, bits, [(0, 0)], f"{name}_newest")
     marks = [(time + wait - latency, time) for time, wait in zip(times, cycles, strict=True)]
-    return _through_rams(m, values, 1 << bits, newest, counter(m, bits, marks, f"{name}_due"), latency, name)
-
-
-def _ram_latency(cycles: int) -> int:
-    """A register follows a block RAM, and any RAM that it halves."""
-    if cycles > MAX_SHALLOW_DELAY + 1:
-        return DEEP_LATENCY
-    return 2 if cycles > MAX_LUT_RAM_DEPTH or (cycles - 1).bit_count() == 1 else 1
-
-
-def _through_rams(
-    m: Module, values: Sequence[Value], depth: int, write: Value, read: Value, latency: int, name: str
-) -> list[Value]:
-    delayed = []
-    for index, value in enumerate(values):
-        ram = Ram(m, f"{name}_{index}", len(value), depth, latency)
-        ram.write(write, value)
-        delayed.append(ram.read(read))
-    return delayed
+    ram = Ram(m, name, len(value), 1 << bits, latency)
+    ram.write(counter(m, bits, [(0, 0)], f"{name}_newest"), value)
+    return ram.read(counter(m, bits, marks, f"{name}_due"))

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.arch.field import Field
+from hwgen.arch.fields import Fields
 from hwgen.arch.transform import Exchange, Stage, Step, steps
+from hwgen.rtl.delays import delay_line
+from hwgen.rtl.engine.resets import ResetChain
 from hwgen.rtl.engine.stages import Butterflies, Commutator
-from hwgen.rtl.engine.timing import Times, counter, delay_line
+from hwgen.rtl.engine.timing import Times, counter
 from hwgen.rtl.field import delay, register
 
 
@@ -27,14 +29,14 @@ class Transforms(wiring.Component):
     o: list[list[Signal]]
 
     def __init__(
-        self, field: Field, degree: int, lanes: int, channels: int, start: int, *, inverse: bool = False
+        self, fields: Fields, degree: int, lanes: int, channels: int, start: int, *, inverse: bool = False
     ) -> None:
         words = (channels, lanes)
-        super().__init__({"i": In(field.width).array(*words), "o": Out(field.width).array(*words)})
+        super().__init__({"i": In(fields.width).array(*words), "o": Out(fields.width).array(*words)})
         # The pipeline is laid out here, since its length is the parent's concern.
         self._m = m = Module()
-        chain = _Chain(m, field, inverse)
-        todo = steps(field, degree, lanes, inverse=inverse)
+        chain = _Chain(m, ResetChain(m), fields, inverse)
+        todo = steps(fields, degree, lanes, inverse=inverse)
         results: list[_Bundle] = []
         if lanes > 1:
             results = [chain.run(_Bundle(list(channel), (start,)), todo) for channel in self.i]
@@ -46,8 +48,8 @@ class Transforms(wiring.Component):
 
         self.end = max(result.times[0] for result in results)
         for channel, result in enumerate(results):
-            aligned = delay_line(m, result.lanes, self.end - result.times[0], f"align_{channel}")
-            m.d.comb += [port.eq(value) for port, value in zip(self.o[channel], aligned, strict=True)]
+            aligned = delay_line(m, Cat(result.lanes), self.end - result.times[0], f"align_{channel}")
+            m.d.comb += Cat(self.o[channel]).eq(aligned)
 
     def elaborate(self, platform: object) -> Module:
         return self._m
@@ -62,19 +64,20 @@ class _Bundle:
 @dataclass
 class _Chain:
     m: Module
-    field: Field
+    resets: ResetChain
+    fields: Fields
     inverse: bool
     names: list[str] = dataclasses.field(default_factory=list)
 
     def run(self, bundle: _Bundle, *ways: Sequence[Step]) -> _Bundle:
-        for step in zip(*ways, strict=True):
+        """The reset follows the data down the pipeline, so each unit counts its time from its own."""
+        for lag, step in enumerate(zip(*ways, strict=True), start=1):
+            due = tuple(time - lag for time in bundle.times)
             if isinstance(step[0], Stage):
-                unit = Butterflies(self.field, cast(list[Stage], step), bundle.times, inverse=self.inverse)
+                unit = Butterflies(self.fields, cast(list[Stage], step), due, inverse=self.inverse)
             else:
-                unit = Commutator(
-                    self.field.width, len(bundle.lanes), cast(list[Exchange], step), bundle.times
-                )
-            self.m.submodules[self._name(type(unit).__name__.lower())] = unit
+                unit = Commutator(self.fields.width, len(bundle.lanes), cast(list[Exchange], step), due)
+            self.resets.add(self._name(type(unit).__name__.lower()), unit, lag)
             self.m.d.comb += [port.eq(value) for port, value in zip(unit.i, bundle.lanes, strict=True)]
             times = (time + wait for time, wait in zip(bundle.times, self._latencies(step), strict=True))
             bundle = _Bundle(list(unit.o), tuple(times))
@@ -98,10 +101,11 @@ class _Chain:
 
         fresh = self._alone(self._pairs(serial, start), leads[0])
         back = fresh.times[0] + 1 + sum(self._latencies(step)[0] for step in zip(*halves, strict=True))
-        returned = [Signal(self.field.width, name=self._name("returned")) for _ in range(2)]
+        returned = [Signal(self.fields.width, name=self._name("returned")) for _ in range(2)]
         again = self._alone(_Bundle(list(returned), (back,)), leads[1])
         if (again.times[0] - fresh.times[0]) % 2 == 0:
-            again = _Bundle(delay_line(m, again.lanes, 1, self._name("parity")), (again.times[0] + 1,))
+            later = [delay(m, lane, 1, self._name("parity")) for lane in again.lanes]
+            again = _Bundle(later, (again.times[0] + 1,))
         both = self.run(self._merge(fresh, again), *halves)
         m.d.comb += [port.eq(value) for port, value in zip(returned, both.lanes, strict=True)]
         return self._serial(both, 1)
@@ -132,7 +136,7 @@ class _Chain:
 
     def _latencies(self, step: Sequence[Step]) -> Times:
         if isinstance(step[0], Stage):
-            return Butterflies.latencies(self.field, len(step), inverse=self.inverse)
+            return Butterflies.latencies(self.fields, len(step), inverse=self.inverse)
         return Commutator.latencies(cast(list[Exchange], step))
 
     def _name(self, kind: str) -> str:

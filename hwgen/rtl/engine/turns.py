@@ -1,4 +1,4 @@
-"""The rotator's one decision: whether an accumulator starts an iteration in this slot."""
+"""The rotator's one decision: whether an accumulator starts an iteration in this interval."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
@@ -12,10 +12,10 @@ from hwgen.tfhe.params import Params
 class Turns(wiring.Component):
     """After `start`, gives each of `count` places a turn for every bit of the short key.
 
-    A turn begins with a slot, once the iteration's key is `loaded` and the accumulator has `returned`.
-    From then nothing can hold it up. `active` is set while it is read, and `place`, `power`, `first`,
-    `body` and `row` describe it. Bit j of `began` says that a turn began j slots ago, and of `closed`
-    that it was its iteration's last.
+    A turn begins with an interval, once every part of the iteration's key is `loaded` and the accumulator
+    has `returned`. From then nothing can hold it up. `active` is set while it is read, and `place`, `power`,
+    `first`, `body` and `row` describe it. Bit j of `began` says that a turn began j intervals ago, and of
+    `closed` that it was its iteration's last.
     """
 
     # Cycles from `returned` to the earliest start of that accumulator's turn.
@@ -38,12 +38,13 @@ class Turns(wiring.Component):
     key_wait: Signal
     turn_wait: Signal
 
-    def __init__(self, params: Params, size: EngineSize, slots: int) -> None:
+    def __init__(self, params: Params, size: EngineSize, intervals: int) -> None:
         self.params, self.size = params, size
         flags = ("active", "first", "body", "idle", "key_wait", "turn_wait")
         super().__init__(
-            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "loaded": In(1), "returned": In(1)}
-            | {"phase": Out(range(size.slot_cycles(params))), "began": Out(slots), "closed": Out(slots)}
+            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "returned": In(1)}
+            | {"loaded": In(1 + size.seeded)}
+            | {"phase": Out(range(size.interval(params))), "began": Out(intervals), "closed": Out(intervals)}
             | {"place": Out(range(size.batch)), "power": Out(range(size.batch * params.n))}
             | {"row": Out(range(size.batch * size.turn_cycles(params))), **{flag: Out(1) for flag in flags}}
         )
@@ -54,25 +55,26 @@ class Turns(wiring.Component):
         last_place, place = Signal(range(batch), reset_less=True), Signal(range(batch))
         powers = Signal.like(self.power)
         polynomial = Signal(range(params.k + 1))
-        keys, accumulators = Signal(range(BUFFERS + 1)), Signal(range(batch + 1))
+        keys = [Signal(range(BUFFERS + 1), name=f"keys_{part}") for part in range(len(self.loaded))]
+        keyed, accumulators = Cat(count.any() for count in keys).all(), Signal(range(batch + 1))
         pending, able, closing = Signal(), Signal(), Signal()
         ending, tick, go = Signal(), Signal(), Signal()
-        nearly = self.phase == self.size.slot_cycles(params) - 2
+        nearly = self.phase == self.size.interval(params) - 2
 
         m.d.comb += self.body.eq(polynomial == params.k)
         m.d.sync += [
             self.phase.eq(self.phase + 1),
             tick.eq(nearly),
             go.eq(nearly & able),
-            able.eq(pending & (keys != 0) & (accumulators != 0) & (~self.active | self.body)),
+            able.eq(pending & keyed & (accumulators != 0) & (~self.active | self.body)),
             closing.eq(pending & (place == last_place)),
             ending.eq(powers == batch * (params.n - 1)),
-            keys.eq(keys + self.loaded - (go & closing)),
+            *(count.eq(count + self.loaded[part] - (go & closing)) for part, count in enumerate(keys)),
             accumulators.eq(accumulators + self.returned - go),
             self.row.eq(self.row + self.active),
             self.idle.eq(~self.start & ~pending & ~self.began.any()),
-            self.key_wait.eq(pending & ~self.active & (keys == 0)),
-            self.turn_wait.eq(pending & ~self.active & (keys != 0)),
+            self.key_wait.eq(pending & ~self.active & ~keyed),
+            self.turn_wait.eq(pending & ~self.active & keyed),
         ]
         with m.If(tick):
             m.d.sync += [self.began.eq(Cat(go, self.began)), self.closed.eq(Cat(go & closing, self.closed))]
@@ -92,21 +94,21 @@ class Turns(wiring.Component):
 class Timeline:
     """Strobes at fixed times after a turn begins."""
 
-    def __init__(self, m: Module, turns: Turns, slot: int) -> None:
-        self.m, self.turns, self.slot = m, turns, slot
+    def __init__(self, m: Module, turns: Turns, interval: int) -> None:
+        self.m, self.turns, self.interval = m, turns, interval
 
     def pulse(self, time: int, name: str, *, closing: bool = False) -> Value:
         """For one cycle of every turn, or only of an iteration's last."""
-        slots, phase = divmod(time - 1, self.slot)
+        ago, phase = divmod(time - 1, self.interval)
         strobe = Signal(name=name)
         history = self.turns.closed if closing else self.turns.began
-        self.m.d.sync += strobe.eq(history[slots] & (self.turns.phase == phase))
+        self.m.d.sync += strobe.eq(history[ago] & (self.turns.phase == phase))
         return strobe
 
     def window(self, time: int, length: int, name: str) -> Value:
-        """For `length` slots."""
-        slots, phase = divmod(time - 1, self.slot)
+        """For `length` intervals."""
+        ago, phase = divmod(time - 1, self.interval)
         strobe = Signal(name=name)
         with self.m.If(self.turns.phase == phase):
-            self.m.d.sync += strobe.eq(self.turns.began[slots : slots + length].any())
+            self.m.d.sync += strobe.eq(self.turns.began[ago : ago + length].any())
         return strobe

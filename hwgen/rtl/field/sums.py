@@ -6,6 +6,7 @@ from amaranth import Cat, Const, Module, Value
 
 from hwgen.arch.field_tiles import TERMS_A_STAGE, Scaling, Tile, sum_latency
 from hwgen.rtl.field.pipeline import delay, register
+from hwgen.rtl.values import resized
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,6 @@ class Term:
     value: Value
     shift: int = 0
     negative: bool = False
-
-
-def _resize(value: Value, bits: int) -> Value:
-    fill = value[-1] if value.shape().signed else Const(0, 1)
-    return value[:bits] if len(value) >= bits else Cat(value, fill.replicate(bits - len(value)))
 
 
 def _add(low: Term, high: Term, width: int) -> Term:
@@ -32,7 +28,7 @@ def _add(low: Term, high: Term, width: int) -> Term:
     else:
         above = low.value.shift_right(gap)
         above = above + high.value if low.negative == high.negative else above - high.value
-        total = Cat(_resize(low.value, gap), above)
+        total = Cat(resized(low.value, gap), above)
         total = total.as_signed() if above.shape().signed else total
     kept = total if low.shift + len(total) <= width else total[: width - low.shift]
     return Term(kept, low.shift, low.negative and high.negative)
@@ -50,7 +46,7 @@ def add_terms(m: Module, terms: list[Term], width: int, name: str) -> Value:
         terms = [replace(t, value=register(m, t.value, f"{name}_{stage}_{i}")) for i, t in enumerate(sums)]
     (total,) = terms
     assert not total.negative
-    return _resize(total.value.shift_left(total.shift), width)
+    return resized(total.value.shift_left(total.shift), width)
 
 
 def multiply_tiles(m: Module, a: Value, b: Value, rows: list[list[Tile]], name: str) -> list[Term]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hwgen.arch.field import Field
+from hwgen.arch.fields import Fields
 from hwgen.arch.transform import value_order
 from hwgen.rtl.engine.dot import Dot
 from hwgen.rtl.engine.monomial import Monomial
@@ -29,7 +30,7 @@ START = 5
 )
 def test_transforms_take_frames_back_to_back(degree, lanes, channels, inverse):
     q = PRIME_36
-    block = Transforms(Field(q), degree, lanes, channels, START, inverse=inverse)
+    block = Transforms(Fields.of([q]), degree, lanes, channels, START, inverse=inverse)
     polynomials = residues(q, channels, 3, degree)
     values = ntt.forward(polynomials, q)[..., value_order(degree, lanes)].reshape(channels, -1, lanes)
     scaled = ntt.mul_mod(polynomials, degree if inverse else 1, q)
@@ -51,7 +52,7 @@ def test_monomial_gives_the_digits_of_the_change(lanes):
     polynomials = residues(q, len(powers), degree)
     changes = np.array([ntt.times_monomial(x, a, q) - x for x, a in zip(polynomials, powers, strict=True)])
     digits = reference.decompose(TOY, changes % q, TOY.levels, TOY.base_log) % q
-    block, given = Monomial(TOY, lanes, START), frames(polynomials, lanes)
+    block, given = Monomial(TOY, Fields.of([q]), lanes, START), frames(polynomials, lanes)
 
     ports = list(np.ndindex(TOY.levels, lanes))
     inputs = {f"i_{lane}": at(START, given[:, lane]) for lane in range(lanes)}

@@ -1,0 +1,92 @@
+"""Starting, stopping and counting an engine's runs."""
+
+from amaranth import Module, Mux, ResetInserter, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hwgen.arch.layout import Layout
+from hwgen.arch.registers import COUNTERS, REGISTERS, Control, Status
+from hwgen.arch.size import EngineSize
+from hwgen.rtl.bus.axi import axi_signature
+from hwgen.rtl.engine.core import ACTIVITIES, RESET_CYCLES, Core
+from hwgen.tfhe.params import Params
+
+INPUTS = ("control", "program", "rotation_key", "switch_key")
+OUTPUTS = ("status", "instruction", *(counter.name for counter in COUNTERS))
+
+
+class Runner(wiring.Component):
+    """An engine with a plain port for each register of `INPUTS` and `OUTPUTS`.
+
+    However a run ends, the bursts in flight end first, so the bus is fit for the next.
+    """
+
+    m_axi: wiring.PureInterface
+
+    def __init__(self, params: Params, size: EngineSize) -> None:
+        self.layout = Layout(params, size)
+        super().__init__(
+            {"m_axi": Out(axi_signature(size.bus_bits))}
+            | {name: In(REGISTERS[name].bits) for name in INPUTS}
+            | {name: Out(REGISTERS[name].bits) for name in OUTPUTS}
+        )
+
+    def __getitem__(self, name: str) -> Signal:
+        return getattr(self, name)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        resting, stopped, clear = Signal(init=1), Signal(), Signal()
+        # The core leaves its reset so many cycles into a run, however soon that follows the last.
+        asleep, faults = Signal(RESET_CYCLES, init=-1 % 2**RESET_CYCLES), Signal(len(Status))
+        core = Core(self.layout)
+        m.submodules.core = ResetInserter(asleep[0])(core)
+        wiring.connect(m, core.axi, wiring.flipped(self.m_axi))
+        m.d.comb += [
+            self["status"].eq(
+                faults | Mux(resting, 0, Status.RUNNING.value) | Mux(stopped, Status.STOPPED.value, 0)
+            ),
+            core.program.eq(self["program"]),
+            core.rotation_key.eq(self["rotation_key"]),
+            core.switch_key.eq(self["switch_key"]),
+        ]
+        m.d.sync += clear.eq(0)
+
+        start, abort, acknowledge = ((self["control"] & flag.value).any() for flag in Control)
+        causes = {
+            Status.BAD_INSTRUCTION: core.bad & ~core.halt,
+            Status.READ_ERROR: core.read_error,
+            Status.WRITE_ERROR: core.write_error,
+            Status.ABORTED: abort,
+        }
+        with m.If(acknowledge):
+            m.d.sync += stopped.eq(0)
+        with m.If(resting):
+            with m.If(start):
+                m.d.sync += [resting.eq(0), stopped.eq(0), faults.eq(0), core.halt.eq(0), clear.eq(1)]
+        with m.Else():
+            m.d.sync += asleep.eq(asleep >> 1)
+            with m.If(~core.halt):
+                m.d.sync += self["instruction"].eq(core.instruction)
+            with m.If(core.halted):
+                m.d.sync += core.halt.eq(1)
+            for flag, cause in causes.items():
+                with m.If(cause):
+                    m.d.sync += [faults[flag.value.bit_length() - 1].eq(1), core.halt.eq(1)]
+            with m.If(core.halt & core.quiet):
+                m.d.sync += [resting.eq(1), stopped.eq(1), asleep.eq(-1)]
+        self._count(m, core, ~asleep[0], clear)
+        return m
+
+    def _count(self, m: Module, core: Core, awake: Value, clear: Value) -> None:
+        for name, event in {"cycles": 1, **{name: getattr(core, name) for name in ACTIVITIES}}.items():
+            counts = Signal(name=f"{name}_counts")
+            m.d.sync += counts.eq(awake & event)
+            with m.If(clear):
+                m.d.sync += self[name].eq(0)
+            with m.Elif(counts):
+                m.d.sync += self[name].eq(self[name] + 1)
+        since = Signal.like(self["period"])
+        m.d.sync += since.eq(Mux(clear | core.batch_begins, 1, since + 1))
+        with m.If(clear | core.batch_begins):
+            m.d.sync += self["period"].eq(Mux(clear, 0, since))
