@@ -32,7 +32,7 @@ class Dram:
 
     part: str
     megabytes: int
-    clock_mhz: float = 75
+    clock_mhz: float = 62.5
 
 
 @dataclass(frozen=True)
