@@ -19,7 +19,10 @@ from hwgen.ir.poly import PolyProgram
 from hwgen.progress import SILENT, Progress
 from hwgen.schedule.drawing import dot
 from hwgen.schedule.graph import Plan, plan
-from hwgen.schedule.image import UnaddressableError, assemble, model_cycles
+from hwgen.schedule.image import UnaddressableError, assemble, list_bytes, model_cycles
+
+# An image writes a layer's weights out for each gate. Runs assemble their own, so a large one is left out.
+_MOST_LIST_BYTES = 64 << 20
 
 
 def compile_program(
@@ -92,6 +95,8 @@ def _write_boolean(
 def _write_image(folder: Path, mapped: build.Mapped, batches: Plan) -> list[str]:
     """Gives a warning instead where no engine can hold the program, since the CPU still can."""
     params, size = mapped.params, mapped.size
+    if list_bytes(mapped.netlist, batches, params, size) > _MOST_LIST_BYTES:
+        return []
     try:
         program = np.frombuffer(assemble(mapped.netlist, batches, params, size).program, np.uint8)
     except UnaddressableError as error:
