@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hwgen import gates, tfhe
+from hwgen import circuits, gates, tfhe
 from hwgen.flow.folder.build import Mapped
 from hwgen.flow.options import Options
 from hwgen.flow.reading import Boolean, words
 from hwgen.flow.targets import DEFAULT_BOARD, Target
-from hwgen.gates import logic, short_key
+from hwgen.gates import short_key
 from hwgen.ir.netlist_eval import levels
 from hwgen.ir.words import WordGraph
 from hwgen.progress import Progress
@@ -21,8 +21,8 @@ def map_program(program: Boolean, options: Options, progress: Progress) -> tuple
     target = Target.of(options.board, options.multipliers)
     with progress.step("gates") as step:
         params = _choose_params(words(program), options, target)
-        if isinstance(program, logic.FlatCircuit):
-            netlist = logic.map_circuit(program, params, options.limits, progress)
+        if isinstance(program, circuits.FlatCircuit):
+            netlist = circuits.map_circuit(program, params, options.limits, progress)
         else:
             netlist = gates.map_graph(program, params, options.limits, progress)
         step.result = f"{netlist.rotations:,} rotations at {params.slots} slots"

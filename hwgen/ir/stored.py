@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hwgen.errors import Location
 from hwgen.ir.container import Contents
+from hwgen.ir.cycles import unrolled
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.stored_signature import signature_from, signature_json
 from hwgen.ir.wide import Block, Ladder, Ladders, Wide
@@ -95,6 +96,7 @@ def store_words(graph: WordGraph) -> Stored:
         "signature": signature_json(graph.signature),
         "sources": [_placed_json(*source) for source in graph.sources],
         "kinds": [[op.name, *rest] for op, *rest in kinds],
+        "cycles": graph.cycles,
     }
     args = [arg for node in graph.nodes for arg in node.args]
     lists = {"kind": kind, "args": args, "node_source": graph.node_source, "outputs": graph.outputs}
@@ -113,7 +115,8 @@ def words_from(contents: Contents) -> WordGraph:
         for op, width, arity, attr in map(kinds.__getitem__, lists["kind"])
     ]
     signature = signature_from(header["signature"])
-    return WordGraph(signature, nodes, lists["node_source"], _sources_from(header), lists["outputs"])
+    sources, cycles = _sources_from(header), header["cycles"]
+    return unrolled(WordGraph(signature, nodes, lists["node_source"], sources, lists["outputs"], cycles))
 
 
 def _placed_json(text: str, location: Location) -> list[str | int | None]:

@@ -29,7 +29,8 @@ def _without_wide_sums(contents: container.Contents) -> None:
 
 
 _PROGRAM, _INTERFACE = Format("program", (_without_wide_sums,)), Format("interface", (_without_wide_sums,))
-_WORDS = Format("words")
+# Version 2 keeps a clocked circuit as one cycle.
+_WORDS = Format("words", (lambda contents: contents.header.update(cycles=None),))
 IMAGE = Format("image")
 
 
