@@ -17,9 +17,10 @@ from hwgen.flow.results import Result, difference, results_from, warn_if_insecur
 from hwgen.flow.waves import staged_waves
 from hwgen.ir import netlist_eval
 from hwgen.ir.signature import Signature
-from hwgen.ir.values import secret_bits, to_bits
+from hwgen.ir.values import to_bits
 from hwgen.ir.vectors import Inputs, Vector, vectors_from
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.inputs import encrypted
 
 Backend = Literal["clear", "cpu", "rtl", "board"]
 _STEPS = {"clear": 1, "cpu": 2, "rtl": 3, "board": 1}
@@ -127,15 +128,11 @@ class _Job:
     def _encrypted(self, mapped: Mapped, bits: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], int | None]:
         from hwgen.flow import backends
 
-        params, ports = mapped.params, mapped.signature.inputs
+        params = mapped.params
         with self.progress.step("keys") as step:
             secret, key = tfhe.keygen(params)
             step.result = f"{params.name}, {params.security_bits} bits of security"
-        plain = ~secret_bits(ports)
-        inputs = (
-            np.where(plain[:, None], tfhe.trivial(params, row), tfhe.encrypt(secret, row).expand())
-            for row in bits
-        )
+        inputs = (encrypted(secret, mapped.netlist, row) for row in bits)
         if self.backend == "cpu":
             outputs, cycles = backends.on_cpu(mapped.netlist, key, inputs, len(bits), self.progress), None
         else:
