@@ -3,14 +3,30 @@
 import importlib.util
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from hwgen import tools
 from hwgen.errors import HwgenError, Location, MissingToolError
+from hwgen.ir.limits import Limits
 from hwgen.tosa_to_arith import child
+from hwgen.tosa_to_arith.program import Request
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _TFLITE_MAGIC = b"TFL3"
+
+
+def request_for(
+    path: Path, entry: str | None, shapes: Mapping[int, tuple[int, ...]], limits: Limits
+) -> Request:
+    if path.suffix.lower() != ".onnx":
+        return Request(str(path), *read_mlir(path), entry, dict(shapes), limits)
+    from hwgen.tosa_to_arith.onnx.importer import import_model
+    from hwgen.tosa_to_arith.onnx.model import naming, read_model
+
+    with naming(path):
+        text, origin = import_model(read_model(path, limits), shapes, limits)
+    return Request(str(path), text, False, entry, {}, limits, origin)
 
 
 def read_mlir(path: Path) -> tuple[str, bool]:
@@ -26,7 +42,8 @@ def read_mlir(path: Path) -> tuple[str, bool]:
     except OSError as error:
         raise HwgenError(f"cannot read the program: {error.strerror}", place) from None
     except UnicodeDecodeError:
-        raise HwgenError("this is not UTF-8 text, MLIR bytecode or a TensorFlow Lite model", place) from None
+        message = "this is not UTF-8 text, MLIR bytecode or a TensorFlow Lite model"
+        raise HwgenError(message, place, "an ONNX model's name must end in .onnx") from None
 
 
 def _convert_tflite(path: Path) -> str:

@@ -8,12 +8,12 @@ from hwgen.cli.flags import Commands, add_inputs, add_output
 from hwgen.cli.options import add_compile_options, add_program_options, options_from
 from hwgen.cli.results import add_result_flags, print_results
 
-_PROGRAM = ".mlir, .mlirbc, .tflite, .v or .blif"
+_PROGRAM = ".onnx, .mlir, .mlirbc, .tflite, .v or .blif"
 
 
 def register(commands: Commands) -> None:
     lower = commands("lower", _lower, "print a program as arith or affine MLIR")
-    lower.add_argument("program", metavar="PROGRAM", type=Path, help=".mlir, .mlirbc or .tflite")
+    lower.add_argument("program", metavar="PROGRAM", type=Path, help=".onnx, .mlir, .mlirbc or .tflite")
     lower.add_argument("--to", choices=("arith", "affine"), default="affine", help="(default: affine)")
     add_program_options(lower)
 

@@ -1,0 +1,126 @@
+"""Lowers a model's nodes in order, and folds those whose inputs are all constants."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from hwgen.errors import HwgenError
+from hwgen.ir.limits import Limits
+from hwgen.tosa_to_arith.onnx import folding, operators
+from hwgen.tosa_to_arith.onnx.arguments import Arguments, ConflictError
+from hwgen.tosa_to_arith.onnx.function import Function
+from hwgen.tosa_to_arith.onnx.model import first_line, inputs_of, live_nodes, operator_of, opset_of, title_of
+from hwgen.tosa_to_arith.onnx.nodes import Node
+from hwgen.tosa_to_arith.onnx.results import result
+from hwgen.tosa_to_arith.onnx.server import Server
+from hwgen.tosa_to_arith.onnx.values import Value
+from hwgen.tosa_to_arith.program import Origin
+
+_MOST_LISTED = 40
+
+
+def import_model(
+    model: onnx.ModelProto, shapes: Mapping[int, Sequence[int]], limits: Limits
+) -> tuple[str, Origin]:
+    require_supported(model.graph)
+    try:
+        return _lowered(model, shapes, limits, as_they_are=False)
+    except ConflictError:
+        return _lowered(model, shapes, limits, as_they_are=True)
+
+
+def require_supported(graph: onnx.GraphProto) -> None:
+    constants, refused = {"", *(tensor.name for tensor in graph.initializer)}, []
+    for node in live_nodes(graph):
+        operator = operator_of(node)
+        if operator == "Shape" or (operator in folding.OPERATORS and constants.issuperset(node.input)):
+            constants.update(node.output)
+        elif operator not in operators.LOWERINGS:
+            refused.append(node)
+        elif constants.issuperset(node.input):
+            constants.update(node.output)
+    if refused:
+        # The first node of each kind comes first, so that a long list still shows every kind.
+        firsts = {node.op_type: index for index, node in reversed(list(enumerate(refused)))}
+        order = sorted(range(len(refused)), key=lambda index: firsts[refused[index].op_type] != index)
+        titles = [title_of(refused[index]) for index in order[: max(_MOST_LISTED, len(firsts))]]
+        more = f", and {len(refused) - len(titles):,} more of these" * (len(refused) > len(titles))
+        hint = "docs/models.md lists the operators"
+        if "DynamicQuantizeLinear" in firsts:
+            hint = "scales must be constants: quantise the float model with `hwgen quantize`"
+        raise HwgenError(
+            f"unsupported operator{'s' * (len(refused) > 1)}: {', '.join(titles)}{more}", hint=hint
+        )
+
+
+def _lowered(
+    model: onnx.ModelProto, shapes: Mapping[int, Sequence[int]], limits: Limits, as_they_are: bool
+) -> tuple[str, Origin]:
+    graph, opset, function = model.graph, opset_of(model), Function(limits)
+    arguments = Arguments(function, inputs_of(graph, shapes, limits), as_they_are)
+    server, values, nodes = Server(function, arguments), dict(arguments.values), live_nodes(graph)
+    for tensor in graph.initializer:
+        with _blame(f"the constant {tensor.name!r}"):
+            values[tensor.name] = Value.of(folding.array_of(tensor))
+    scales, makers = _next_scales(nodes, values), {}
+    for node in nodes:
+        operator, function.operator = operator_of(node), f"onnx.{node.op_type}"
+        with _blame(title_of(node)):
+            inputs = [values[name] if name else None for name in node.input]
+            made = folding.fold(node, inputs, opset, function)
+            if made is None:
+                attributes = {each.name: _attribute(each) for each in node.attribute}
+                scale = scales.get(node.output[0])
+                made = operators.LOWERINGS[operator](
+                    Node(operator, inputs, attributes, len(node.output), opset, server, scale)
+                )
+                made = [made] if isinstance(made, Value) else made
+            if any(node.output[len(made) :]):
+                raise HwgenError(f"only its first {len(made)} of {len(node.output)} outputs can be computed")
+        values.update(zip(node.output, made, strict=False))
+        makers.update(dict.fromkeys(node.output, function.operator))
+    results = []
+    for output in graph.output:
+        function.operator = makers.get(output.name, "")
+        with _blame(f"the output {output.name!r}"):
+            results.append(result(server, output.name, values[output.name]))
+    if not results:
+        raise HwgenError("the model has no outputs")
+    ports, parameters = arguments.finish()
+    text, lines = function.text(parameters, [tensor for _, tensor in results])
+    return text, Origin(lines, tuple(ports), tuple(port for port, _ in results))
+
+
+@contextmanager
+def _blame(title: str) -> Generator[None]:
+    """ONNX's checker looks at no shapes or values, so NumPy is often the first to object to them."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except HwgenError as error:
+        raise HwgenError(f"{title}: {error.message}", hint=error.hint) from None
+    except (ValueError, LookupError, ArithmeticError, TypeError) as error:
+        raise HwgenError(f"{title} is not valid: {first_line(error)}") from error
+
+
+def _attribute(attribute: onnx.AttributeProto) -> object:
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == onnx.AttributeProto.STRINGS:
+        return [item.decode() for item in value]
+    if isinstance(value, onnx.TensorProto):
+        return numpy_helper.to_array(value)
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _next_scales(nodes: list[onnx.NodeProto], constants: Mapping[str, Value]) -> dict[str, float]:
+    """For each tensor that is clamped at most before it is quantised, the scale of that."""
+    scales: dict[str, float] = {}
+    for node in reversed(nodes):
+        if node.op_type == "QuantizeLinear" and (scale := constants.get(node.input[1])) and scale.is_constant:
+            scales[node.input[0]] = float(scale.evaluated().min(initial=np.inf))
+        elif node.op_type in ("Relu", "Clip") and node.output[0] in scales:
+            scales[node.input[0]] = scales[node.output[0]]
+    return scales
