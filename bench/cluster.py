@@ -1,10 +1,9 @@
-"""Dask workers against one process, and memory against the length of the program."""
+"""Dask workers against one process."""
 
 import os
 import signal
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -74,23 +73,8 @@ def _rates(netlist: Netlist, key: tfhe.SeededEvalKey, inputs: np.ndarray) -> Ite
         yield [name, clock.rate, clock.rate / alone, "yes" if np.array_equal(outputs, expected) else "NO"]
 
 
-def _memory(key: tfhe.SeededEvalKey, inputs: np.ndarray, steps: int) -> Iterator[list[object]]:
-    evaluator = Evaluator(key.expand())
-    for netlist in (loop_netlist(steps), loop_netlist(10 * steps)):
-        tracemalloc.start()
-        run_cpu(netlist, evaluator, inputs, len(inputs))
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield [
-            len(inputs) * netlist.rotations,
-            peak / 1e6,
-            len(inputs) * netlist.wires * inputs[0, 0].nbytes / 1e6,
-        ]
-
-
 def main() -> None:
     secret, key = tfhe.keygen(tfhe.named("slots4"))
     inputs = tfhe.encrypt(secret, np.random.default_rng(0).integers(0, 2, (VECTORS, 16))).expand()
     head = ["Where", "Rotations a second", "Against one worker (target 1.6 for two)", "Same bits"]
-    table(head, _rates(loop_netlist(2), key, inputs))
-    table(["Rotations", "Peak beside the key, MB", "If nothing were freed, MB"], _memory(key, inputs[:8], 2))
+    table(head, _rates(loop_netlist(2), key, inputs), name="cluster.rates")

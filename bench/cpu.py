@@ -14,11 +14,15 @@ from numpy.typing import NDArray
 
 from bench import peer
 from bench.common import corpus, table
-from hwgen import dataflow, gates, tfhe
+from hwgen import dataflow, tfhe
+from hwgen.flow.mapping import map_program
+from hwgen.flow.options import CPU, Options
 from hwgen.ir import netlist_eval
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Element, Port, Signature
+from hwgen.progress import SILENT
 from hwgen.runtime.cpu import run_cpu
+from hwgen.runtime.inputs import encrypted
 from hwgen.tfhe.cpu_model import cpu_seconds
 from hwgen.tfhe.evaluator import Evaluator
 
@@ -42,7 +46,7 @@ class Keys:
     def time(self, netlist: Netlist, vectors: int, threads: int | None) -> Seconds:
         """Runs random vectors, and checks them against the netlist in the clear."""
         bits = np.random.default_rng(0).integers(0, 2, (vectors, netlist.signature.input_bits), np.uint8)
-        inputs = tfhe.encrypt(self.secret, bits).expand()
+        inputs = [encrypted(self.secret, netlist, row) for row in bits]
         cpu, wall = time.process_time(), time.perf_counter()
         outputs = run_cpu(netlist, self.evaluator, inputs, vectors, threads)
         taken = Seconds(time.process_time() - cpu, time.perf_counter() - wall)
@@ -95,19 +99,12 @@ def _gates(program: Path) -> float:
             ]
         )
     gate = rust.cpu / count
-    table(
-        ["a gate at tfhe-rs's default parameters", "hwgen, ms", "tfhe-rs, ms", "ratio", "target"],
-        [
-            [
-                f"over {VECTORS} vectors",
-                1e3 * one.cpu / count,
-                1e3 * gate,
-                one.cpu / rust.cpu,
-                "at most 1.25",
-            ],
-            ["alone", 1e3 * alone.cpu / CHAIN, 1e3 * gate, alone.cpu / CHAIN / gate, ""],
-        ],
-    )
+    rows = [
+        [name, 1e3 * ours, 1e3 * gate, ours / gate]
+        for name, ours in ((f"over {VECTORS} vectors", one.cpu / count), ("alone", alone.cpu / CHAIN))
+    ]
+    head = ["A gate at tfhe-rs's default boolean parameters", "hwgen, ms", "tfhe-rs, ms", "Ratio"]
+    table(head, rows, name="cpu.gate")
     table(
         ["gates a second, 1 thread", "2 threads", "ratio", "target", "cores obtained, of 1", "of 2"],
         [
@@ -137,28 +134,18 @@ def _programs(program: Path, gate: float) -> None:
         two_input = {row["program"]: int(row["heir_boolean"]) for row in csv.DictReader(file)}
     integers, throughputs, latencies = _integer_api(program), [], []
     for name in PROGRAMS:
-        graph = dataflow.load(folder / f"{name}.mlir")
-        params = gates.choose_params(graph, cpu_seconds)
-        netlist, keys = gates.map_graph(graph, params), Keys(params)
+        mapped, _ = map_program(dataflow.load(folder / f"{name}.mlir"), Options(board=CPU), SILENT)
+        netlist, params, keys = mapped.netlist, mapped.params, Keys(mapped.params)
         ours, theirs = keys.time(netlist, VECTORS, 1).cpu / VECTORS, two_input[name] * gate
         integer = integers[name]
-        sizes = [name, params.name, netlist.rotations]
-        throughputs.append([*sizes, ours, two_input[name], theirs, theirs / ours, "at least 3", integer[0]])
-        alone = keys.time(netlist, 1, None)
-        latencies.append([name, alone.wall, integer[1], alone.cpu, integer[0]])
+        throughputs.append(
+            [name, f"`{params.name}`", netlist.rotations, ours, theirs, theirs / ours, integer.cpu]
+        )
+        latencies.append([name, keys.time(netlist, 1, None).wall, integer.wall])
     print(f"CPU s a vector, of {VECTORS}. tfhe-rs's is its gate times HEIR's count of two-input gates.\n")
-    ours = ["program", "set", "rotations", "hwgen"]
-    table([*ours, "gates", "tfhe-rs gates", "ratio", "target", "tfhe-rs integers"], throughputs)
-    table(
-        [
-            "one vector, all cores",
-            "hwgen, s",
-            "tfhe-rs integers, s",
-            "hwgen, CPU s",
-            "tfhe-rs integers, CPU s",
-        ],
-        latencies,
-    )
+    head = ["Program", "Set", "Rotations", "hwgen", "tfhe-rs's gates", "Ratio", "tfhe-rs's integers"]
+    table(head, throughputs, name="cpu.programs")
+    table(["Program", "hwgen", "tfhe-rs's integers"], latencies, name="cpu.latency")
 
 
 def _set_row(params: tfhe.Params) -> list[object]:
@@ -166,13 +153,14 @@ def _set_row(params: tfhe.Params) -> list[object]:
     batches = (1, 4, 16)
     times = _fastest([lambda size=size: keys.time(chain, size, 1) for size in batches])
     return [
-        params.name,
+        f"`{params.name}`",
         *(1e3 * t.cpu / size for t, size in zip(times, batches, strict=True)),
         1e3 * cpu_seconds(params),
     ]
 
 
 def main() -> None:
-    table(["ms a gate", "alone", "batch of 4", "of 16", "modelled"], map(_set_row, tfhe.SECURE))
+    rows = map(_set_row, dict.fromkeys(tfhe.SECURE + tfhe.TORUS))
+    table(["Set", "Alone", "Batch of 4", "Batch of 16", "Modelled"], rows, name="cpu.sets")
     program = peer.build()
     _programs(program, _gates(program))

@@ -54,4 +54,4 @@ def row(where: str, resident: Resident) -> list[object]:
 
 def main() -> None:
     head = ["Where", "Rotations", *(f"MB at {mark:.0%}" for mark in MARKS)]
-    table(head, (row(where, Resident()) for where in ("threads", "Dask")))
+    table(head, (row(where, Resident()) for where in ("threads", "Dask")), name="endurance.memory")

@@ -11,6 +11,7 @@ from bench.common import corpus, table
 from hwgen.ir.netlist import Netlist
 from hwgen.tfhe import (
     SLOTS,
+    TORUS,
     Params,
     SecretKey,
     Stream,
@@ -27,11 +28,12 @@ from hwgen.tfhe.ntt import Words
 
 PROGRAMS = ("add32", "cmp32", "dot8", "lut8", "max8", "mul16", "popcount32", "sort4")
 TOLERANCE = 0.15
+GATES = 1024
 
 
 @dataclass(frozen=True)
 class Measured:
-    """`ratios` are mean squares over the model's: one tap, the gate's sum, key switch, modulus switch."""
+    """`ratios` are mean squares over the model's: a tap, the gate's sum, key switch, modulus switch."""
 
     ratios: list[float]
     wrong: int
@@ -75,9 +77,9 @@ def _errors(params: Params, gate: Words, runs: int, entropy: Stream) -> NDArray[
             phase(secret, short),
             _rotated_phase(secret, short),
         ]
-        errors = np.vstack(
-            [phase(secret, taps[:, 0]) - expected[:, 0] / (2 * slots), np.diff(stages, axis=0)]
-        )
+        tap_errors = phase(secret, taps) - expected / (2 * slots)
+        tap_errors = np.sqrt(np.mean((tap_errors - np.rint(tap_errors)) ** 2, axis=1))
+        errors = np.vstack([tap_errors, np.diff(stages, axis=0)])
         columns.append(np.vstack([errors - np.rint(errors), (decrypt(secret, taps) != expected).any(axis=1)]))
         pool = np.concatenate([accumulators, pool[:-MAX_BATCH]])
         values = np.concatenate([sums, values[:-MAX_BATCH]])
@@ -97,56 +99,47 @@ def _rotated_phase(secret: SecretKey, short: Words) -> NDArray[np.float64]:
     )
 
 
-def _source_taps(netlist: Netlist) -> Iterator[Words]:
-    """Each gate's weights on the taps of the rotations that it reads. Fresh inputs add next to no noise."""
-    inputs = netlist.signature.input_bits
-    for gate in range(netlist.rotations):
-        wires, weights, _ = netlist.gates.row(gate)
-        wires, weights = wires[wires >= inputs], weights[wires >= inputs].astype(np.int64)
-        sources, row = np.unique(
-            np.searchsorted(netlist.first_wire, wires, side="right"), return_inverse=True
-        )
-        taps = np.zeros((len(sources), netlist.slots), dtype=np.int64)
-        np.add.at(taps, row, weights[:, None] * netlist.taps[wires - inputs])
-        yield taps
+def source_taps(netlist: Netlist, gate: int) -> Words:
+    """A gate's weights on the taps of each rotation that it reads."""
+    wires, weights, _ = netlist.terms(np.array([gate])).row(0)
+    wires, weights = wires[wires >= netlist.inputs], weights[wires >= netlist.inputs].astype(np.int64)
+    sources, row = np.unique(np.searchsorted(netlist.first_wire, wires, side="right"), return_inverse=True)
+    taps = np.zeros((len(sources), netlist.slots), dtype=np.int64)
+    np.add.at(taps, row, weights[:, None] * netlist.taps[wires - netlist.inputs])
+    return taps
 
 
-def _rows(sets: list[Params], keys: int, runs: int) -> Iterator[list[object]]:
+def _rows(sets: list[Params]) -> Iterator[list[object]]:
     # Tests use `measure` without the compiler.
     from hwgen import dataflow, gates
 
     graphs = {name: dataflow.load(corpus() / "benchmarks" / f"{name}.mlir") for name in PROGRAMS}
     for params in sets:
+        netlists = {name: gates.map_graph(graph, params) for name, graph in graphs.items()}
         emitted = (
-            (name, gate)
-            for name, graph in graphs.items()
-            for gate in _source_taps(gates.map_graph(graph, params))
+            (name, source_taps(netlist, gate))
+            for name, netlist in netlists.items()
+            for gate in range(netlist.rotations)
         )
         name, gate = max(emitted, key=lambda found: noise.tap_norm(params, found[1]).sum())
         norm = noise.tap_norm(params, gate).sum()
-        measured = measure(params, gate, keys, runs, Stream())
+        keys = 32 if params.torus else 8
+        measured = measure(params, gate, keys, GATES // keys, Stream())
         met = measured.wrong == 0 and all(abs(ratio - 1) <= TOLERANCE for ratio in measured.ratios)
-        described = [params.name, f"{name}, {len(gate)} rotations", f"{norm:.0f} of {params.max_norm:.0f}"]
+        described = [
+            f"`{params.name}`",
+            keys,
+            f"{name}, {len(gate)} rotations",
+            f"{norm:.0f} of {params.max_norm:.0f}",
+        ]
         yield [*described, *measured.ratios, measured.wrong, "met" if met else "MISSED"]
 
 
 def main() -> None:
-    keys, runs = 8, 256
-    print(f"Measured over modelled variance, in {keys * runs:,} gates under {keys} keys for each set.\n")
-    table(
-        [
-            "set",
-            "noisiest gate",
-            "norm",
-            "one tap",
-            "its sum",
-            "key switch",
-            "modulus switch",
-            "wrong",
-            "within 15%",
-        ],
-        _rows([named(None, slots) for slots in SLOTS], keys, runs),
-    )
+    print(f"Measured over modelled variance, in {GATES:,} gates for each set.\n")
+    stages = ["One tap", "Its sum", "Key switch", "Modulus switch"]
+    head = ["Set", "Keys", "Noisiest gate", "Norm", *stages, "Wrong bits", "Within 15%"]
+    table(head, _rows([*TORUS, *(named(None, slots) for slots in SLOTS)]), name="noise.gates")
     theirs = replace(named("tfhe-rs-ks-pbs"), long_log2_std=math.log2(9.315272083503367e-10))
     table(
         ["log2 failure", "model", "published"],
