@@ -160,7 +160,7 @@ def _set_row(params: tfhe.Params) -> list[object]:
 
 
 def main() -> None:
-    rows = map(_set_row, dict.fromkeys(tfhe.SECURE + tfhe.TORUS))
+    rows = map(_set_row, tfhe.SECURE)
     table(["Set", "Alone", "Batch of 4", "Batch of 16", "Modelled"], rows, name="cpu.sets")
     program = peer.build()
     _programs(program, _gates(program))

@@ -67,7 +67,6 @@ def on_rtl(
     """The simulated engine's outputs, once they are known to be the reference's, and its cycles."""
     from hwgen.sim.engine.run import run_engine
 
-    key = expanded(key)
     announce_first_simulation(progress)
     with ExitStack() as stack, progress.step("simulate") as step:
         workdir = waves or Path(stack.enter_context(TemporaryDirectory(prefix="hwgen-")))
@@ -114,7 +113,7 @@ def _board(
     from hwgen.schedule.image import assemble
 
     with open_board(key.params, link, ethernet, progress) as driver:
-        driver.load_keys(expanded(key))
+        driver.load_keys(key)
 
         def run(netlist: Netlist, inputs: Words) -> Words:
             image = assemble(netlist, plan(netlist, len(inputs), driver.size.batch), key.params, driver.size)

@@ -6,7 +6,7 @@ from hwgen.tfhe.params import Params
 
 # An FFT product's error is about 3 times 2^-53 of its own deviation, so 1/2 is 80 deviations away.
 MAX_PRODUCT_BITS = 44
-# Fitted on full batches on one 2.6 GHz Xeon core with AVX-512. `make bench TOPIC=cpu` shows the fit.
+# Fitted on full batches on one AMD EPYC core with AVX2. `make bench TOPIC=cpu` shows the fit.
 SECONDS_PER_OPERATION = 0.055e-9
 SECONDS_PER_SWITCH_WORD = 0.13e-9
 
@@ -24,5 +24,6 @@ def cpu_seconds(params: Params) -> float:
     inputs, outputs = (params.k + 1) * params.levels, (params.k + 1) * limbs(params)
     # For each coefficient: 7/4 of an operation a stage, 8 to enter or leave a transform, and 2 a product.
     transforms = (inputs + outputs) * (1.75 * math.log2(params.degree / 2) + 8)
-    operations = params.n * params.degree * (transforms + 2 * inputs * outputs)
+    to_torus = 4 * (params.k + 1) * len(params.primes)
+    operations = params.n * params.degree * (transforms + 2 * inputs * outputs + to_torus)
     return operations * SECONDS_PER_OPERATION + math.prod(params.switch_key_shape) * SECONDS_PER_SWITCH_WORD

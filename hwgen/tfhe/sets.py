@@ -1,4 +1,4 @@
-"""The named parameter sets. `search` finds each of `SECURE` and `TORUS` from its slots, norm and moduli."""
+"""The named parameter sets. `search` finds each of `SECURE` from its slots, norm and moduli."""
 
 import math
 from dataclasses import replace
@@ -20,8 +20,7 @@ RELEASED = (
 )
 # At its norm, a set whose name ends in `wide` fails this seldom, which leaves room for a wide sum's bias.
 WIDE_LOG2_FAILURE = -150.0
-SECURE = (
-    *RELEASED,
+_WIDE = (
     Params("slots8-wide", 8, 2.0**16, 842, 2, 1024, PRIME_50, 2, 16, 24, 5, 3, -18.3, -48.0),
     Params("slots16-wide", 16, 2.0**18, 869, 1, 2048, PRIME_50, 2, 16, 24, 8, 2, -18.97, -48.0),
 )
@@ -33,6 +32,7 @@ TORUS = (
     Params("torus16", 16, 300.0, 864, 1, 2048, 2**27, 1, 23, 21, 8, 2, -18.84, -48.31, *_TRIPLE),
     Params("torus16-wide", 16, 2.0**18, 867, 1, 2048, 2**32, 2, 15, 21, 9, 2, -18.92, -48.31, *_TRIPLE),
 )
+SECURE = RELEASED + _WIDE + TORUS
 
 
 def _tfhe_rs(
@@ -54,7 +54,7 @@ TFHE_RS = (
     _tfhe_rs("tfhe-rs-toy-ks-pbs", "tfhe-rs-long", 64.0, 8, 1, 64, 5, 2.0**-22),
 )
 TOYS = ("toy", "toy-2p", "toy-3p", "toy-wide")
-NAMES = (*(params.name for params in SECURE + TORUS), *TOYS, *(params.name for params in TFHE_RS))
+NAMES = (*(params.name for params in SECURE), *TOYS, *(params.name for params in TFHE_RS))
 
 
 def named(name: str | None = None, slots: int | None = None) -> Params:
@@ -65,7 +65,7 @@ def named(name: str | None = None, slots: int | None = None) -> Params:
         return next(params for params in SECURE if params.slots == (slots or DEFAULT_SLOTS))
     if name in TOYS:
         return _toy(name, named(None, slots))
-    params = next((params for params in SECURE + TORUS + TFHE_RS if params.name == name), None)
+    params = next((params for params in SECURE + TFHE_RS if params.name == name), None)
     if params is None:
         raise UsageError(f"no parameters are named {name!r}", hint=f"choose from {', '.join(NAMES)}")
     if params.from_tfhe_rs and slots == 2:

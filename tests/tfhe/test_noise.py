@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bench.noise import measure
-from hwgen.tfhe import SECURE, TORUS, Stream, named, noise
+from hwgen.tfhe import SECURE, Stream, named, noise
 
 
 def test_the_model_gives_the_failure_rate_that_tfhe_rs_publishes():
@@ -21,7 +21,7 @@ def test_the_tail_is_erfc(z):
     assert noise.log2_tail(z, 0.5) == pytest.approx(float(mpmath.log(mpmath.erfc(z), 2)), rel=1e-5)
 
 
-@pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
+@pytest.mark.parametrize("params", SECURE, ids=lambda params: params.name)
 def test_each_variance_is_within_15_percent(params):
     """A short key of 24 bits keeps the rings and digits, for a thirtieth of the time."""
     params = replace(params, n=24)

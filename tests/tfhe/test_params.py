@@ -5,13 +5,13 @@ import pytest
 import sympy
 
 from hwgen.errors import HwgenError, UsageError
-from hwgen.tfhe import NAMES, SECURE, SLOTS, TORUS, Params, named, noise
+from hwgen.tfhe import NAMES, SECURE, SLOTS, Params, named, noise
 from hwgen.tfhe.params import PRIME_36
 from hwgen.tfhe.search import search
 from hwgen.tfhe.sets import WIDE_LOG2_FAILURE
 
 
-@pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
+@pytest.mark.parametrize("params", SECURE, ids=lambda params: params.name)
 def test_the_search_finds_each_named_set(params):
     rate = WIDE_LOG2_FAILURE if params.name.endswith("wide") else -128
     found = search(params.slots, params.max_norm, params.modulus, primes=params.primes, log2_failure=rate)

@@ -25,7 +25,7 @@ def test_taps_are_a_thermometer_of_every_sum(toy, slots):
         ] == expected
 
 
-@pytest.mark.parametrize("params", SECURE + TORUS, ids=lambda params: params.name)
+@pytest.mark.parametrize("params", SECURE, ids=lambda params: params.name)
 def test_digits_are_balanced_and_round_to_the_nearest(params):
     q = params.modulus
     words = np.append(np.random.default_rng(0).integers(0, q, 500), [0, 1, q // 2, q // 2 + 1, q - 1])
