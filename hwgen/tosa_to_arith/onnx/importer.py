@@ -5,14 +5,21 @@ from contextlib import contextmanager
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
 from hwgen.errors import HwgenError
 from hwgen.ir.limits import Limits
 from hwgen.tosa_to_arith.onnx import folding, operators
 from hwgen.tosa_to_arith.onnx.arguments import Arguments, ConflictError
 from hwgen.tosa_to_arith.onnx.function import Function
-from hwgen.tosa_to_arith.onnx.model import first_line, inputs_of, live_nodes, operator_of, opset_of, title_of
+from hwgen.tosa_to_arith.onnx.model import (
+    attributes_of,
+    first_line,
+    inputs_of,
+    live_nodes,
+    operator_of,
+    opset_of,
+    title_of,
+)
 from hwgen.tosa_to_arith.onnx.nodes import Node
 from hwgen.tosa_to_arith.onnx.results import result
 from hwgen.tosa_to_arith.onnx.server import Server
@@ -72,7 +79,7 @@ def _lowered(
             inputs = [values[name] if name else None for name in node.input]
             made = folding.fold(node, inputs, opset, function)
             if made is None:
-                attributes = {each.name: _attribute(each) for each in node.attribute}
+                attributes = attributes_of(node)
                 scale = scales.get(node.output[0])
                 made = operators.LOWERINGS[operator](
                     Node(operator, inputs, attributes, len(node.output), opset, server, scale)
@@ -104,15 +111,6 @@ def _blame(title: str) -> Generator[None]:
         raise HwgenError(f"{title}: {error.message}", hint=error.hint) from None
     except (ValueError, LookupError, ArithmeticError, TypeError) as error:
         raise HwgenError(f"{title} is not valid: {first_line(error)}") from error
-
-
-def _attribute(attribute: onnx.AttributeProto) -> object:
-    value = helper.get_attribute_value(attribute)
-    if attribute.type == onnx.AttributeProto.STRINGS:
-        return [item.decode() for item in value]
-    if isinstance(value, onnx.TensorProto):
-        return numpy_helper.to_array(value)
-    return value.decode() if isinstance(value, bytes) else value
 
 
 def _next_scales(nodes: list[onnx.NodeProto], constants: Mapping[str, Value]) -> dict[str, float]:

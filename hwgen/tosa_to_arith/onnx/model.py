@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import external_data_helper, helper
+from onnx import external_data_helper, helper, numpy_helper
 
 from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.ir.limits import Limits
+from hwgen.records import Json
 from hwgen.tosa_to_arith.onnx.function import Shape
 from hwgen.tosa_to_arith.onnx.values import is_integer
 from hwgen.tosa_to_arith.program import check_elements
@@ -98,6 +99,19 @@ def title_of(node: onnx.NodeProto) -> str:
     if node.name or not node.output:
         return f"{node.op_type} (node {node.name!r})"
     return f"{node.op_type} (the node that gives {node.output[0]!r})"
+
+
+def attributes_of(node: onnx.NodeProto) -> Json:
+    return {each.name: _attribute(each) for each in node.attribute}
+
+
+def _attribute(attribute: onnx.AttributeProto) -> object:
+    value = helper.get_attribute_value(attribute)
+    if attribute.type == onnx.AttributeProto.STRINGS:
+        return [item.decode() for item in value]
+    if isinstance(value, onnx.TensorProto):
+        return numpy_helper.to_array(value)
+    return value.decode() if isinstance(value, bytes) else value
 
 
 def opset_of(model: onnx.ModelProto) -> int:

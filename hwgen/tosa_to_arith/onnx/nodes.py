@@ -8,6 +8,7 @@ import numpy as np
 
 from hwgen.errors import HwgenError
 from hwgen.ir.coding import Array
+from hwgen.records import Json
 from hwgen.tosa_to_arith.onnx.server import Server
 from hwgen.tosa_to_arith.onnx.values import Value
 
@@ -20,7 +21,7 @@ class Node:
 
     operator: str
     inputs: Sequence[Value | None]
-    attributes: dict[str, Any]
+    attributes: Json
     outputs: int
     opset: int
     server: Server
