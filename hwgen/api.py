@@ -12,6 +12,7 @@ from hwgen.flow.verbs.compile import compile_program as compile
 from hwgen.flow.verbs.doctor import doctor
 from hwgen.flow.verbs.export import export
 from hwgen.flow.verbs.interop import import_tfhe_rs
+from hwgen.flow.verbs.quantize import quantize
 from hwgen.flow.verbs.run import run
 from hwgen.flow.verbs.selftest import selftest
 from hwgen.flow.verbs.server import evaluate
@@ -39,6 +40,7 @@ __all__ = [
     "keygen",
     "lower",
     "ntt",
+    "quantize",
     "run",
     "run_polynomials",
     "selftest",

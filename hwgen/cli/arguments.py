@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from hwgen import __version__
-from hwgen.cli.commands import compiling, deploying, doctor, hardware, rings
+from hwgen.cli.commands import compiling, deploying, doctor, hardware, models, rings
 
 
 def parser() -> ArgumentParser:
@@ -22,6 +22,6 @@ def parser() -> ArgumentParser:
         added.set_defaults(handler=handler)
         return added
 
-    for family in (compiling, deploying, hardware, rings, doctor):
+    for family in (compiling, models, deploying, hardware, rings, doctor):
         family.register(command)
     return top

@@ -47,12 +47,10 @@ def add_key(command: ArgumentParser, name: str) -> None:
 
 
 def add_inputs(command: ArgumentParser) -> None:
-    command.add_argument("--inputs", metavar="FILE", type=Path, required=True, help=".json, .npy or .npz")
+    command.add_argument(
+        "--inputs", metavar="FILE", type=Path, required=True, help=".json, .csv, .npy or .npz"
+    )
     command.add_argument("--limit", metavar="VECTORS", type=count, help="take only the first so many")
-
-
-def add_json(command: ArgumentParser) -> None:
-    command.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
 def add_link(command: ArgumentParser, required: bool) -> None:
