@@ -1,37 +1,11 @@
-"""What each FPGA holds, and what a design takes of it."""
+"""What each FPGA holds."""
 
 from dataclasses import dataclass
 from typing import Literal
 
+from hwgen.arch.resources import Area
+
 Family = Literal["ecp5", "ice40", "xilinx"]
-
-
-@dataclass(frozen=True)
-class Area:
-    """`luts` includes those spent on carry chains and on small memories.
-
-    A DSP and a block RAM are 18 x 18 and 18 kbit on an ECP5, 16 x 16 and 4 kbit on an iCE40, and 27 x 18 and
-    18 kbit on a Xilinx UltraScale+.
-    """
-
-    luts: int
-    flip_flops: int
-    dsps: int
-    brams: int
-
-    def __str__(self) -> str:
-        return ", ".join(f"{count:,} {unit}" for unit, count in self.counts().items())
-
-    def counts(self) -> dict[str, int]:
-        return {"LUTs": self.luts, "flip-flops": self.flip_flops, "DSPs": self.dsps, "block RAMs": self.brams}
-
-    def excess(self, capacity: "Area") -> list[str]:
-        """One phrase for each resource of which `capacity` has too little."""
-        return [
-            f"{needed:,} {unit} of {held:,}"
-            for (unit, needed), held in zip(self.counts().items(), capacity.counts().values(), strict=True)
-            if needed > held
-        ]
 
 
 @dataclass(frozen=True)

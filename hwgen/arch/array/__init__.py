@@ -1,0 +1,1 @@
+"""Several engines on one chip: their registers, area, sizing and cycle model."""

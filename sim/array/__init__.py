@@ -1,0 +1,1 @@
+"""An array of engines under cocotb."""
