@@ -8,7 +8,8 @@ from pathlib import Path
 from bench.common import corpus, table
 from hwgen import boards
 from hwgen.arch.field_tiles import DSP_SHAPES
-from hwgen.arch.poly.core import Kind, size_ntt
+from hwgen.arch.poly.core import Kind
+from hwgen.arch.poly.sizing import size_ntt
 from hwgen.flow.poly.program import run_poly
 from hwgen.flow.verbs.compile import compile_program
 from hwgen.rtl.poly import NttCore

@@ -3,11 +3,14 @@
 import random
 from collections.abc import Sequence
 
-from hwgen.arch.poly.core import NttSize, Op
+from numpy.typing import ArrayLike
+
+from hwgen.arch.poly.core import Framing, NttSize, Op
 from hwgen.export.package import Package, Target, verilog_for
 from hwgen.export.render import render
 from hwgen.export.testbench import Beats, stream_testbench
 from hwgen.ir.poly import PolyProgram, input_rows
+from hwgen.ir.signature import Port
 from hwgen.ir.values import from_words
 from hwgen.rtl.poly import Accelerator, AxiStreamTop, NttCore
 from hwgen.runtime.poly import evaluate as poly
@@ -19,8 +22,8 @@ _PATIENCE = 10
 _RUNS = 3
 
 
-def _frames(size: NttSize, words: Sequence[int]) -> Beats:
-    return [{"tdata": word, "tlast": int((at + 1) % size.beats == 0)} for at, word in enumerate(words)]
+def _frames(framing: Framing, words: Sequence[int]) -> Beats:
+    return [{"tdata": word, "tlast": int((at + 1) % framing.beats == 0)} for at, word in enumerate(words)]
 
 
 def ntt_package(size: NttSize, target: Target) -> Package:
@@ -28,14 +31,22 @@ def ntt_package(size: NttSize, target: Target) -> Package:
     sent, expected = check_frames(size)
     streams = {
         "s_axis": [{"tdata": data, "tuser": op} for data, op in sent],
-        "m_axis": _frames(size, expected),
+        "m_axis": _frames(size.framing, expected),
     }
     operations = [op for op in Op if size.products or op in (Op.FORWARD, Op.INVERSE)]
     extras = stream_testbench(verilog, streams, _PATIENCE * (size.latency + size.beats))
-    extras["hwgen_ntt.h"] = render("ntt.h", size=size, operations=operations)
+    extras["hwgen_ntt.h"] = render("ntt.h", size=size, framing=size.framing, operations=operations)
     return Package(
-        verilog, target, render("about_ntt.md", size=size, operations=operations, schedule=None), extras
+        verilog,
+        target,
+        render("about_ntt.md", size=size, framing=size.framing, operations=operations, schedule=None),
+        extras,
     )
+
+
+def _random_value(port: Port, chance: random.Random) -> ArrayLike:
+    moduli = port.element.limbs or (port.element.modulus or 2**port.element.width,)
+    return from_words(port, [chance.randrange(moduli[index % len(moduli)]) for index in range(port.size)])
 
 
 def accelerator_package(program: PolyProgram, schedule: PolySchedule, target: Target) -> Package:
@@ -44,18 +55,18 @@ def accelerator_package(program: PolyProgram, schedule: PolySchedule, target: Ta
     chance, ports = random.Random(0), program.signature.inputs
     sent, expected = [], []
     for _ in range(_RUNS):
-        words = [
-            [chance.randrange(p.element.modulus or 2**p.element.width) for _ in range(p.size)] for p in ports
-        ]
-        rows = input_rows(program, list(map(from_words, ports, words)))
-        sent += pack_rows(core, poly.feed_rows(program, schedule, rows))
-        expected += pack_rows(core, poly.evaluate(program, rows))
+        rows = input_rows(program, [_random_value(port, chance) for port in ports])
+        sent += pack_rows(size.framing, poly.feed_rows(program, schedule, rows))
+        expected += pack_rows(size.framing, poly.evaluate(program, rows))
     instructions = [size.encode(instruction) for instruction in schedule.instructions]
     streams = {
         "s_axis_program": [{"tdata": word} for word in instructions] * _RUNS,
         "s_axis": [{"tdata": word} for word in sent],
-        "m_axis": _frames(core, expected),
+        "m_axis": _frames(size.framing, expected),
     }
     extras = stream_testbench(verilog, streams, _PATIENCE * size.cycles(schedule.instructions))
-    extras["hwgen_engine.h"] = render("ntt.h", size=core, operations=[], instructions=instructions)
-    return Package(verilog, target, render("about_ntt.md", size=core, schedule=schedule), extras)
+    listing = {"instructions": instructions, "instruction_words": -(-size.instruction_bits // 64)}
+    extras["hwgen_engine.h"] = render("ntt.h", size=core, framing=size.framing, operations=[], **listing)
+    return Package(
+        verilog, target, render("about_ntt.md", size=core, framing=size.framing, schedule=schedule), extras
+    )

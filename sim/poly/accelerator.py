@@ -1,5 +1,6 @@
 """Running a scheduled polynomial program on its accelerator's Verilog, under cocotb."""
 
+import dataclasses
 import json
 import shutil
 import tempfile
@@ -37,12 +38,12 @@ def run_accelerator(
     stall: float = 0.0,
 ) -> list[Run]:
     """Each vector is the program's input rows. A row that is not NumPy's raises `MismatchError`."""
-    size, core = schedule.size, schedule.size.core
+    size, framing = schedule.size, schedule.size.framing
     job = {
-        "core": core.to_json(),
+        "framing": dataclasses.asdict(framing),
         "instructions": [size.encode(instruction) for instruction in schedule.instructions],
-        "vectors": [pack_rows(core, feed_rows(program, schedule, inputs)) for inputs in vectors],
-        "outputs": len(program.outputs),
+        "vectors": [pack_rows(framing, feed_rows(program, schedule, inputs)) for inputs in vectors],
+        "outputs": program.rows_out,
         "stall": stall,
         "patience": _PATIENCE * (size.cycles(schedule.instructions) + 1),
         "results": _RESULTS,
@@ -66,7 +67,7 @@ def run_accelerator(
 
     runs = []
     for number, (inputs, result) in enumerate(zip(vectors, results, strict=True)):
-        rows = np.array(unpack_rows(core, result["beats"]), np.uint64).reshape(-1, core.degree)
+        rows = np.array(unpack_rows(framing, result["beats"]), np.uint64).reshape(-1, framing.degree)
         expected = evaluate(program, inputs)
         for row, index in np.argwhere(rows != expected):
             raise MismatchError(

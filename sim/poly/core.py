@@ -23,10 +23,16 @@ class Timing:
     latency: int
 
 
-def verify_core(size: NttSize, sources: Mapping[str, str] | None = None) -> Timing:
-    """Run the core's bench on `sources`, by default freshly made. A wrong element raises `MismatchError`."""
+def verify_core(size: NttSize, sources: Mapping[str, str] | None = None, *, stalls: bool = True) -> Timing:
+    """Run the core's bench on `sources`, by default freshly made. A wrong element raises `MismatchError`.
+
+    Without `stalls`, it only checks and times transforms back to back.
+    """
+    only = None if stalls else "back_to_back"
     sources = sources or {f"{TOP}.v": to_verilog(AxiStreamTop(NttCore(size)), TOP)}
     with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
         bench, long = "hwgen.sim.poly.core_bench", size.kernel_period > _WORTH_OPTIMISING
-        simulate(sources, bench, top=TOP, settings=size.to_json(), workdir=Path(scratch), optimise=long)
+        simulate(
+            sources, bench, top=TOP, settings=size.to_json(), workdir=Path(scratch), only=only, optimise=long
+        )
         return Timing(**json.loads(Path(scratch, "timing.json").read_text(encoding="utf-8")))

@@ -1,13 +1,16 @@
 import itertools
+import math
 import re
 
 import pytest
 import sympy
 
 from hwgen.arch.field import Field
-from hwgen.arch.poly.core import NttSize, size_ntt
+from hwgen.arch.field_tiles import DSP_SHAPES
+from hwgen.arch.poly.core import NttSize
 from hwgen.arch.poly.order import spread
 from hwgen.arch.poly.ring import choose_root, nearest_primes
+from hwgen.arch.poly.sizing import size_ntt
 from hwgen.errors import HwgenError
 
 GOLDILOCKS = 2**64 - 2**32 + 1
@@ -16,7 +19,7 @@ DENSE_64 = next(filter(sympy.isprime, itertools.count(0xB5C3A7D912340001, 2**17)
 
 @pytest.fixture(autouse=True)
 def no_search_for_roots(monkeypatch):
-    monkeypatch.setattr("hwgen.arch.poly.core.choose_root", lambda *args: 0)
+    monkeypatch.setattr("hwgen.arch.poly.sizing.choose_root", lambda *args: 0)
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,69 @@ def test_every_size_from_256_up_is_within_five_percent_of_the_ideal(modulus):
         assert size.period <= 1.05 * 2 ** (stages - 1) * stages / butterflies, size
 
 
+@pytest.mark.parametrize(
+    ("modulus", "choices"),
+    [
+        (3329, {}),
+        (3329, {"order": "bit-reversed"}),
+        (8380417, {"order": "bit-reversed", "twiddles": "generated"}),
+        ([DENSE_64, 786433, 12289], {}),
+        ([2**64 - 2**10 + 1, 7681], {"order": "bit-reversed"}),
+        (2**64, {}),
+    ],
+)
+def test_so_is_every_size_of_the_other_rings(modulus, choices):
+    for degree, butterflies in itertools.product([256, 1024], range(1, 65)):
+        size = size_ntt(degree, modulus, butterflies, **choices)
+        assert size.period <= 1.05 * degree / 2 * math.log2(degree / size.block) / butterflies, size
+
+
+@pytest.mark.parametrize(
+    ("degree", "modulus", "block"), [(256, 3329, 2), (1024, 3329, 8), (16, 17, 2), (16, 41, 4)]
+)
+def test_a_transform_goes_as_far_as_its_prime_allows(degree, modulus, block):
+    assert (size_ntt(degree, modulus, 1).block, size_ntt(degree, modulus, 1).helpers) == (block, ())
+
+
+@pytest.mark.parametrize(
+    ("degree", "modulus"), [(2048, 3329), (16, 2), (16, 97 * 193), (256, 2**32), (65536, 2**64)]
+)
+def test_helper_primes_hold_any_product(degree, modulus):
+    for dsp in DSP_SHAPES.values():
+        primes = size_ntt(degree, modulus, 1, dsp).helpers
+        assert all(sympy.isprime(prime) and prime % (2 * degree) == 1 for prime in primes)
+        assert 7 * math.lcm(*primes) >= 16 * degree * (modulus // 2) ** 2 and len(set(primes)) == len(primes)
+
+
+def test_bit_reversed_order_saves_a_buffer():
+    natural, bit_reversed = (size_ntt(1024, 12289, 4, order=order) for order in ("natural", "bit-reversed"))
+    assert (natural.ram_words - bit_reversed.ram_words, natural.period) == (1024, bit_reversed.period)
+
+
+def test_twiddles_are_generated_where_their_rom_would_dominate():
+    primes = [GOLDILOCKS, DENSE_64, 786433, 2**32 - 2**20 + 1]
+    for butterflies in (1, 8, 64):
+        size = size_ntt(65536, primes, butterflies)
+        assert size.twiddles == "generated" and 10 * size.twiddle_words <= size.ram_words
+    assert size_ntt(256, primes, 2).twiddles == size_ntt(4096, GOLDILOCKS, 4).twiddles == "stored"
+    with pytest.raises(HwgenError, match="can store 1,048,576 twiddles"):
+        size_ntt(65536, [*primes, 5767169, 7340033, 23068673, 104857601, 167772161], 1, twiddles="stored")
+
+
+@pytest.mark.parametrize(
+    ("modulus", "choices", "message"),
+    [
+        (2**32, {"root": 3}, "no transform of its own"),
+        ([97, 193], {"root": 28}, "expected 2, got 1"),
+        (97, {"core": "streaming", "order": "bit-reversed"}, "cannot keep bit-reversed order"),
+        (97, {"order": "reversed"}, "natural or bit-reversed"),
+    ],
+)
+def test_choices_that_do_not_go_together(modulus, choices, message):
+    with pytest.raises(HwgenError, match=message):
+        size_ntt(16, modulus, 4, **choices)
+
+
 def test_no_two_words_of_a_beat_share_a_bank():
     for degree, butterflies in itertools.product([16, 256, 1024], [1, 3, 8, 24, 64]):
         size = size_ntt(degree, 786433, butterflies)
@@ -62,20 +128,26 @@ def test_no_two_words_of_a_beat_share_a_bank():
 
 
 def test_a_size_survives_json():
-    size = size_ntt(256, 12289, 16)
-    assert NttSize.from_json({**size.to_json(), "dsp": list(size.dsp)}) == size
+    for size in (
+        size_ntt(256, 12289, 16),
+        size_ntt(256, [3329, 7681], 2, order="bit-reversed"),
+        size_ntt(16, 6, 1),
+    ):
+        assert NttSize.from_json(size.to_json()) == size
 
 
 @pytest.mark.parametrize(
     ("degree", "modulus", "butterflies", "message", "hint"),
     [
-        (256, 3329, 1, "no root of unity of order 512", ": 7681$"),
-        (1024, 2**25, 1, "is not prime", "33550337 and 33564673"),
-        (256, 0, 1, "is not prime", ": 7681$"),
-        (256, 2**89 - 1, 1, "more than 64 bits", f": {2**64 - 2**10 + 1}$"),
-        (8, 97, 1, "power of two from 16 to 65536", None),
-        (48, 97, 1, "power of two", None),
-        (2**17, GOLDILOCKS, 1, "power of two", None),
+        (256, 0, 1, "from 2 to 2.64", ": 7681$"),
+        (256, 2**64 + 1, 1, "from 2 to 2.64", f"several primes.*: {2**64 - 2**10 + 1}$"),
+        (1024, [12289, 2**25], 1, "33554432 is not prime", "33550337 and 33564673"),
+        (256, [12289, 7687], 1, "no root of unity of order 512", "7681 and 10753"),
+        (256, [12289, 12289], 1, "given twice", "11777 and 13313"),
+        (16, [97] * 65, 1, "1 to 64 moduli, not 65", None),
+        (8, 97, 1, "power of two from 16 to 65536", "^16 would work"),
+        (48, 97, 1, "power of two", "^64 would work"),
+        (2**17, GOLDILOCKS, 1, "power of two", "^65536 would"),
         (16, 97, 0, "1 to 64 butterflies", None),
         (16, 97, 65, "1 to 64 butterflies", None),
     ],

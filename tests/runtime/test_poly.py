@@ -1,6 +1,7 @@
 import random
 
 import pytest
+import sympy
 
 from hwgen.arch.poly.ring import choose_root
 from hwgen.errors import HwgenError
@@ -31,6 +32,18 @@ def test_a_transform_is_the_values_at_the_odd_powers_of_the_root(degree, q):
         values = values_at_roots(row, root, q)
         assert forward(as_row(row, q), root, q).tolist() == values
         assert inverse(as_row(values, q), root, q).tolist() == row
+
+
+@pytest.mark.parametrize(("degree", "q", "block"), [(16, 17, 2), (32, 41, 8), (256, 3329, 2)])
+def test_an_incomplete_transform_is_the_remainders_by_the_factors(degree, q, block):
+    root, (_, row, _) = choose_root(degree // block, q, None), rows(degree, q)
+    x, blocks = sympy.Symbol("x"), forward(as_row(row, q), root, q, block)
+    for k in (0, 1, degree // block - 1):
+        remainder = sympy.Poly(row[::-1], x, modulus=q) % sympy.Poly(
+            x**block - root ** (2 * k + 1), x, modulus=q
+        )
+        assert blocks.reshape(-1, block)[k].tolist() == [remainder.nth(j) % q for j in range(block)]
+    assert inverse(blocks, root, q, block).tolist() == row
 
 
 def test_a_program_may_name_its_root():

@@ -1,22 +1,20 @@
 """The size of an NTT core, and the cycles that follow from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal
 
-from hwgen.arch.field import Field
-from hwgen.arch.field_tiles import DSP_SHAPES, Dsp
-from hwgen.arch.poly.order import Banking, Order, commuted_orders, natural, shuffled_orders
-from hwgen.arch.poly.ring import check_degree, check_modulus, choose_root
-from hwgen.errors import HwgenError, Location
+from hwgen.arch.field_tiles import Dsp
+from hwgen.arch.poly.arithmetic import Arithmetic, InTurn, SideBySide
+from hwgen.arch.poly.helpers import Conversion
+from hwgen.arch.poly.order import Banking, Order, commuted_orders, in_place_orders, natural, shuffled_orders
+from hwgen.arch.poly.ring import ValueOrder
+from hwgen.arch.poly.twiddles import TwiddleTable, block_table, forward_table, inverse_table, undoing_table
 from hwgen.records import Json, Record
 
 Kind = Literal["iterative", "streaming"]
-
-MAX_BUTTERFLIES = 64
-MAX_IDLE = 0.04
-"""The share of its cycles that an iterative kernel may wait for its own results."""
+Twiddles = Literal["stored", "generated"]
 
 
 class Op(IntEnum):
@@ -28,6 +26,24 @@ class Op(IntEnum):
     PRODUCT_FORWARD = 4
     PRODUCT_INVERSE = 5
     PRODUCT = 6
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a stream carries a row: `lanes` elements of `width` bits a beat."""
+
+    degree: int
+    lanes: int
+    width: int
+
+    @property
+    def beats(self) -> int:
+        return self.degree // self.lanes
+
+    @property
+    def lane_bits(self) -> int:
+        """A lane of `tdata` is an unsigned integer of C, or several of the widest."""
+        return max(8, 1 << (self.width - 1).bit_length())
 
 
 _RECORD = Record(
@@ -43,6 +59,14 @@ _RECORD = Record(
         "lanes": int,
         "products": bool,
     },
+    {
+        "block": int,
+        "order": str,
+        "twiddles": str,
+        "more_moduli": tuple,
+        "more_roots": tuple,
+        "helpers": tuple,
+    },
 )
 
 
@@ -50,7 +74,9 @@ _RECORD = Record(
 class NttSize:
     """`kernels` take frames in turn. Each has `abreast` butterflies, in every stage if it is streaming.
 
-    The ports carry `lanes` elements a beat. With `products`, each lane has a multiplier of its own.
+    The ports carry `lanes` elements a beat. With `products`, each lane has multipliers of its own.
+    A transform ends in blocks of `block` coefficients, which come in `order`. With `helpers`, it is taken
+    modulo their product, and so is `root`. `more_moduli` are those of the limbs after the first.
     """
 
     degree: int
@@ -62,6 +88,12 @@ class NttSize:
     abreast: int
     lanes: int
     products: bool
+    block: int = 1
+    order: ValueOrder = "natural"
+    twiddles: Twiddles = "stored"
+    more_moduli: tuple[int, ...] = ()
+    more_roots: tuple[int, ...] = ()
+    helpers: tuple[int, ...] = ()
 
     def to_json(self) -> Json:
         return _RECORD.write(self)
@@ -70,31 +102,63 @@ class NttSize:
     def from_json(cls, fields: object) -> "NttSize":
         return _RECORD.read(cls, fields)
 
-    @cached_property
-    def field(self) -> Field:
-        return Field(self.modulus, self.dsp)
+    # The ring.
 
     @property
-    def stages(self) -> int:
+    def moduli(self) -> tuple[int, ...]:
+        return self.modulus, *self.more_moduli
+
+    @property
+    def roots(self) -> tuple[int, ...]:
+        return self.root, *self.more_roots
+
+    @property
+    def limbs(self) -> int:
+        return len(self.moduli)
+
+    @cached_property
+    def arithmetic(self) -> Arithmetic:
+        if self.more_moduli:
+            return InTurn(self.moduli, self.dsp)
+        return SideBySide(self.helpers or self.moduli, self.dsp)
+
+    @cached_property
+    def conversion(self) -> Conversion | None:
+        return Conversion(self.modulus, SideBySide(self.helpers, self.dsp)) if self.helpers else None
+
+    @property
+    def index_bits(self) -> int:
         return self.degree.bit_length() - 1
 
     @property
-    def butterflies(self) -> int:
-        return self.kernels * self.abreast * (self.stages if self.kind == "streaming" else 1)
+    def stages(self) -> int:
+        return (self.degree // self.block).bit_length() - 1
+
+    # The ports.
 
     @property
-    def dsps(self) -> int:
-        return self.field.dsps * (self.butterflies + self.products * self.lanes)
+    def width(self) -> int:
+        return self.arithmetic.width
 
     @property
-    def lane_bits(self) -> int:
-        """A lane of `tdata` is an unsigned integer of C."""
-        return max(8, 1 << (self.field.width - 1).bit_length())
+    def framing(self) -> Framing:
+        return Framing(self.degree, self.lanes, self.width)
 
     @property
     def beats(self) -> int:
         """Of a frame, at the ports."""
         return self.degree // self.lanes
+
+    @property
+    def op_bits(self) -> int:
+        """Of `tuser`. The limb's number is above them."""
+        return 3 if self.products else 1
+
+    # The orders and the twiddles.
+
+    @property
+    def in_place(self) -> bool:
+        return self.order == "bit-reversed"
 
     @property
     def stage_beats(self) -> int:
@@ -103,21 +167,105 @@ class NttSize:
 
     @cached_property
     def orders(self) -> list[Order]:
-        orders = shuffled_orders if self.kind == "iterative" else commuted_orders
-        return orders(self.stages, self.abreast.bit_length() - 1)
+        buffered = shuffled_orders if self.kind == "iterative" else commuted_orders
+        orders = in_place_orders if self.in_place else buffered
+        return orders(self.index_bits, self.abreast.bit_length() - 1)[: self.stages]
+
+    @cached_property
+    def port_order(self) -> Order:
+        return natural(self.index_bits, self.lanes.bit_length() - 1)
 
     @cached_property
     def loading(self) -> Banking:
-        return Banking(natural(self.stages, self.lanes.bit_length() - 1), self.orders[0])
+        return Banking(self.port_order, self.orders[0])
 
     @cached_property
     def unloading(self) -> Banking:
-        return Banking(self.orders[-1].reversed(), self.loading.write)
+        return Banking(self.orders[-1].reversed(self.stages), self.port_order)
+
+    def stage_tables(self, order: Order) -> list[TwiddleTable]:
+        """The forward and the inverse one."""
+        inverse = undoing_table if self.in_place else inverse_table
+        return [forward_table(order, self.stages), inverse(order, self.stages)]
+
+    @property
+    def block_table(self) -> TwiddleTable:
+        return block_table(self.port_order, self.stages, bit_reversed=self.in_place)
+
+    # What it costs.
+
+    @property
+    def butterflies(self) -> int:
+        return self.kernels * self.abreast * (self.stages if self.kind == "streaming" else 1)
+
+    @property
+    def product_multipliers(self) -> int:
+        """Of the unit that multiplies two streams."""
+        if self.block == 1:
+            return self.lanes
+        return self.lanes * (self.block + 1) + (self.twiddles == "generated") * self.block_table.lanes
+
+    @property
+    def multipliers(self) -> int:
+        return (
+            self.butterflies * (1 + (self.twiddles == "generated")) + self.products * self.product_multipliers
+        )
+
+    @property
+    def dsps(self) -> int:
+        converting = self.lanes * self.conversion.dsps if self.conversion else 0
+        return self.arithmetic.dsps * self.multipliers + converting
+
+    @property
+    def buffer_frames(self) -> tuple[int, ...]:
+        """So many in each of a kernel's two buffers keep it busy."""
+        if self.in_place:
+            return 1, 1
+        through = self.beats + self.stage_beats
+        tenancies = (
+            through + self.loading.write_latency + self.twiddle_wait * (self.kind == "iterative"),
+            through + self.unloading.write_latency + self._claim_latency,
+        )
+        return tuple(-(-tenancy // self.kernel_period) for tenancy in tenancies)
+
+    @property
+    def most_inside(self) -> int:
+        """Frames in the kernels: in a buffer, between the two, or whole in the pipeline after them."""
+        leaving = 2 if self.in_place else 1 + self.unloading.read_latency
+        return self.kernels * (sum(self.buffer_frames) + leaving)
+
+    @property
+    def ram_words(self) -> int:
+        return self.degree * (self.kernels * (sum(self.buffer_frames) + (not self.in_place)) + self.products)
+
+    @property
+    def twiddle_words(self) -> int:
+        tables = [table for order in self.orders for table in self.stage_tables(order)] * self.kernels
+        tables += [self.block_table] * (self.products and self.block > 1)
+        if self.twiddles == "generated":
+            tables = [factor for table in tables for factor in table.factors()]
+        return self.limbs * sum(table.lanes * table.depth for table in tables)
+
+    # How long it takes.
+
+    @property
+    def butterfly_latency(self) -> int:
+        return self.arithmetic.multiply_latency + 2
+
+    @property
+    def twiddle_latency(self) -> int:
+        return 3 + self.arithmetic.multiply_latency * (self.twiddles == "generated")
+
+    @property
+    def twiddle_wait(self) -> int:
+        """By so much a kernel reads its data later, since its twiddles take longer to come."""
+        fetching = 4 if self.in_place else self.loading.read_latency
+        return max(0, self.twiddle_latency - 1 - fetching)
 
     @cached_property
     def pause(self) -> int:
         """Between an iterative kernel's stages. A stage first needs what the last wrote half way through."""
-        round_trip = self.field.butterfly_latency("both") + 3
+        round_trip = self.butterfly_latency + (5 if self.in_place else 3)
         return max(0, round_trip - self.stage_beats // 2)
 
     @cached_property
@@ -127,98 +275,65 @@ class NttSize:
         return self.stages * (self.stage_beats + self.pause) - self.pause
 
     @property
+    def write_back(self) -> int:
+        """In place: from the cycle in which a beat is started to the one in which it is written."""
+        return 6 + self.twiddle_wait + self.butterfly_latency
+
+    @property
+    def turnaround(self) -> int:
+        """In place: the cycles in which a buffer drains, empties and fills, while the other is at work."""
+        return self.write_back + 2 + self.beats
+
+    @property
     def _claim_latency(self) -> int:
         """From a kernel's first need of room in its output buffer to the first beat that it sends there."""
-        butterfly = self.field.butterfly_latency("both")
+        fetching = self.loading.read_latency + self.twiddle_wait
         if self.kind == "iterative":
-            return self.loading.read_latency + 1 + butterfly
-        commutators = self.stage_beats - 1 + len(self.orders[0].time)
-        return self.loading.read_latency + self.stages * butterfly + commutators
-
-    @property
-    def _tenancies(self) -> tuple[int, int]:
-        """How long a frame takes up room in the input buffer, and in the output buffer."""
-        through = self.beats + self.stage_beats
-        return (
-            through + self.loading.write_latency,
-            through + self.unloading.write_latency + self._claim_latency,
-        )
-
-    @property
-    def buffer_frames(self) -> tuple[int, ...]:
-        """So many in the input and the output buffer keep the kernel busy."""
-        return tuple(-(-tenancy // self.kernel_period) for tenancy in self._tenancies)
-
-    @property
-    def ram_words(self) -> int:
-        return self.degree * (self.kernels * (sum(self.buffer_frames) + 1) + self.products)
+            return fetching + 1 + self.butterfly_latency
+        time = self.orders[0].time
+        commuted = [time.index(order.lanes[-1]) for order in self.orders if order.lanes[-1] in time]
+        return fetching + self.stages * self.butterfly_latency + sum((1 << bit) + 1 for bit in commuted)
 
     @property
     def period(self) -> float:
         """Cycles a transform, with frames back to back."""
-        return max(self.kernel_period / self.kernels, self.beats)
+        idle = max(0, self.turnaround - self.kernel_period) / 2 if self.in_place else 0
+        return max((self.kernel_period + idle) / self.kernels, self.beats)
 
     @property
     def ideal_period(self) -> float:
         return self.degree // 2 * self.stages / self.butterflies
 
     @property
+    def block_beats(self) -> int:
+        return max(1, self.block // self.lanes)
+
+    @property
+    def multiplying_latency(self) -> int:
+        """Of the unit that multiplies two streams, for beats that come without gaps."""
+        multiply = self.arithmetic.multiply_latency
+        if self.block == 1:
+            return 1 + multiply
+        return (
+            self.twiddle_latency + multiply + self.block_beats + 1 + multiply + self.index_bits - self.stages
+        )
+
+    @property
     def product_latency(self) -> int:
-        return self.field.multiply_latency + 2 if self.products else 0
+        return 1 + self.multiplying_latency if self.products else 0
+
+    @property
+    def transform_latency(self) -> int:
+        """As `latency`, without the conversions to and from helper primes."""
+        outside = self.product_latency + self.beats + self.kernel_period + 1
+        if self.in_place:
+            return outside + self.write_back + 2
+        buffers = self.loading.write_latency + self.unloading.write_latency + self.unloading.read_latency
+        return outside + buffers + self._claim_latency
 
     @property
     def latency(self) -> int:
         """From the first beat that an idle core takes to the first that it offers, for a transform."""
-        before_claim = self.kernel_period - self.stage_beats
-        loading = self.product_latency + self.beats + self.loading.write_latency
-        unloading = self.stage_beats + self.unloading.write_latency + self.unloading.read_latency + 1
-        return loading + before_claim + self._claim_latency + unloading
-
-
-def size_ntt(
-    degree: int,
-    modulus: int,
-    butterflies: int,
-    dsp: Dsp = DSP_SHAPES["ecp5"],
-    core: Kind | None = None,
-    *,
-    products: bool = True,
-    root: int | None = None,
-    location: Location | None = None,
-) -> NttSize:
-    """The core that keeps so many butterflies busy: of the kind `core`, else of the kind with less RAM."""
-    check_degree(degree, location)
-    check_modulus(degree, modulus, location)
-    if not 1 <= butterflies <= MAX_BUTTERFLIES:
-        raise HwgenError(f"an NTT core has 1 to {MAX_BUTTERFLIES} butterflies, not {butterflies}")
-    root = choose_root(degree, modulus, root, location)
-    bare = NttSize(degree, modulus, root, dsp, "iterative", butterflies, 1, 1, products)
-    kinds = get_args(Kind) if core is None else (core,)
-    sizes = [size for kind in kinds if (size := (_iterative if kind == "iterative" else _streaming)(bare))]
-    if not sizes:
-        counts = [n for n in range(1, MAX_BUTTERFLIES + 1) if _streaming(replace(bare, kernels=n))]
-        raise HwgenError(
-            f"a streaming core has as many butterflies in each of its {bare.stages} stages, "
-            f"so it cannot have {butterflies}",
-            hint=f"it can have {', '.join(map(str, counts))}",
-        )
-    return min(sizes, key=lambda size: size.ram_words)
-
-
-def _streaming(bare: NttSize) -> NttSize | None:
-    abreast, rest = divmod(bare.butterflies, bare.stages)
-    if rest or abreast.bit_count() != 1 or abreast > bare.degree // 4:
-        return None
-    return replace(bare, kind="streaming", kernels=1, abreast=abreast, lanes=2 * abreast)
-
-
-def _iterative(size: NttSize) -> NttSize:
-    """The widest kernels that hardly wait for their own results, then the narrowest ports that feed them."""
-    while size.kernels % 2 == 0:
-        wider = replace(size, kernels=size.kernels // 2, abreast=2 * size.abreast)
-        if wider.kernel_period > (1 + MAX_IDLE) * wider.stages * wider.stage_beats:
-            break
-        size = wider
-    while size.beats > 2 and (size.beats * size.kernels > size.kernel_period or max(size.buffer_frames) > 1):
-        size = replace(size, lanes=2 * size.lanes)
-    return size
+        if self.conversion is None:
+            return self.transform_latency
+        return self.conversion.lift_latency + self.transform_latency + self.conversion.recombine_latency + 2

@@ -1,7 +1,8 @@
 """The orders in which a frame's elements travel, and the banking that turns one order into another.
 
-Both directions start from natural order. Stage s pairs the elements whose indices differ in bit n - 1 - s
-and leaves the results in their places, so the last stage leaves the frame in bit-reversed order.
+Stage s pairs the elements whose indices differ in bit n - 1 - s, and leaves the results in their places, so
+the last stage leaves the blocks in bit-reversed order. Between buffers, both directions start from natural
+order. In place, the inverse starts from bit-reversed order, and runs the stages backwards.
 """
 
 from dataclasses import dataclass
@@ -22,10 +23,10 @@ class Order:
     def bits(self) -> int:
         return len(self.lanes) + len(self.time)
 
-    def reversed(self) -> "Order":
-        """The same beats, for elements that are numbered with their index bits reversed."""
-        top = self.bits - 1
-        return Order(tuple(top - bit for bit in self.lanes), tuple(top - bit for bit in self.time))
+    def reversed(self, count: int) -> "Order":
+        """The same beats, for elements that are numbered with their top `count` index bits reversed."""
+        moved = [*range(self.bits - count), *range(self.bits - 1, self.bits - count - 1, -1)]
+        return Order(tuple(moved[bit] for bit in self.lanes), tuple(moved[bit] for bit in self.time))
 
 
 def spread(number: int, bits: tuple[int, ...]) -> int:
@@ -52,6 +53,19 @@ def commuted_orders(bits: int, butterfly_bits: int) -> list[Order]:
     for bit in reversed(range(bits - 1)):
         last, trade = orders[-1], {bit: bit + 1, bit + 1: bit}
         orders.append(Order(*(tuple(trade.get(b, b) for b in part) for part in (last.lanes, last.time))))
+    return orders
+
+
+def in_place_orders(bits: int, butterfly_bits: int) -> list[Order]:
+    """A beat is two rows of consecutive elements. Once the rows are neighbours, each stage shuffles them."""
+    row = tuple(range(butterfly_bits))
+    orders = [
+        Order((*row, paired), tuple(bit for bit in range(butterfly_bits, bits) if bit != paired))
+        for paired in reversed(range(butterfly_bits, bits))
+    ]
+    for _ in row:
+        last = orders[-1]
+        orders.append(Order((last.lanes[-1], *last.lanes[:-1]), last.time))
     return orders
 
 

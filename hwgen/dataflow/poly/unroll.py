@@ -11,7 +11,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hwgen.arch.poly.arithmetic import recombine
 from hwgen.dataflow.builder import Word
 from hwgen.dataflow.memory import View, allocate, contents
 from hwgen.dataflow.poly.rows import Given, Pending, Residue, Rows
@@ -41,13 +43,8 @@ class _Run:
     def __init__(
         self, program: Program, ring: Ring, stand_ins: StandIns, bind: Bindings, limits: Limits
     ) -> None:
-        self.program, self.ring, self.stand_ins, self.bind, self.limits = (
-            program,
-            ring,
-            stand_ins,
-            bind,
-            limits,
-        )
+        self.program, self.ring, self.stand_ins = program, ring, stand_ins
+        self.bind, self.limits = bind, limits
         self.rows = Rows(ring.degree, ring.modulus)
         self.residue_width = stand_ins.width("residue", ring)
         # For each of the machine's input words, the first element of the arguments that it stands for.
@@ -57,32 +54,35 @@ class _Run:
         for index, argument in enumerate(program.entry.arguments):
             if index not in bind:
                 port = self.port(argument)
-                self.starts += range(
-                    elements, elements + port.size, port.size // argument.size if port.size else 1
-                )
+                size = port.size // max(1, len(port.element.limbs))
+                self.starts += range(elements, elements + size, size // argument.size if size else 1)
                 self.is_residue += [port.element.kind == "residue"] * argument.size
-                elements += port.size
+                elements += size
 
     def is_polynomial(self, width: int) -> bool:
         return self.stand_ins.form(width) in ("coefficients", "values")
 
     def port(self, port: Port) -> Port:
         """As the user sees it."""
-        if self.is_polynomial(port.element.width):
-            port = replace(port, element=self.ring.element, shape=(*port.shape, self.ring.degree))
-        elif port.element.width == self.residue_width or (port.element.kind, port.element.width) == (
-            "int",
-            self.ring.element.width,
-        ):
-            port = replace(port, element=self.ring.element)
+        ring, width = self.ring, port.element.width
+        limbs = (len(ring.limbs),) if ring.limbs else ()
+        if self.is_polynomial(width):
+            port = replace(port, element=ring.element, shape=(*port.shape, ring.degree, *limbs))
+        elif width == self.residue_width or (port.element.kind == "int" and ring.is_residue_width(width)):
+            port = replace(port, element=ring.element, shape=(*port.shape, *limbs))
         try:
             check_elements(port.shape, self.limits)
         except HwgenError as error:
             raise HwgenError(error.message, self.program.entry.source.location, error.hint) from None
         return port
 
-    def bound(self, read: Callable[[Port], Any], port: Port) -> Any:
-        words = read(self.port(port))
+    def bound(self, read: Callable[[Port], NDArray[np.generic]], port: Port) -> NDArray[np.generic]:
+        seen = self.port(port)
+        words = read(seen)
+        if limbs := seen.element.limbs:
+            words = np.array(
+                [recombine(each, limbs) for each in words.reshape(-1, len(limbs)).tolist()], object
+            )
         if not self.is_polynomial(port.element.width):
             return words
         return np.array([self.rows.constant(row) for row in words.reshape(-1, self.ring.degree).tolist()])
@@ -206,6 +206,7 @@ class _Run:
             self.stand_ins.root,
             place,
             *self.rows.finish(results),
+            self.ring.limbs,
         )
 
     def result(self, nodes: _Nodes, node: int, port: Port) -> list[int]:
@@ -219,6 +220,6 @@ class _Run:
             is_integer = (
                 position is not None and position < len(self.starts) and not self.is_residue[position]
             )
-            if is_integer or (word >= 0 and self.rows.residues[number] != word):
+            if is_integer or self.ring.limbs or (word >= 0 and self.rows.residues[number] != word):
                 raise HwgenError(f"{port.name} is not a residue, and the accelerator gives nothing else")
         return [number]

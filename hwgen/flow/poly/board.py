@@ -1,11 +1,11 @@
 """An NTT core or a polynomial accelerator on a loaded board."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hwgen.arch.poly.accelerator import AcceleratorSize
 from hwgen.arch.poly.core import NttSize
@@ -13,7 +13,9 @@ from hwgen.errors import HwgenError, Location, MismatchError
 from hwgen.flow.options import StrPath
 from hwgen.flow.poly.folder import PolyBuild
 from hwgen.ir.poly import InputRow, PolyNode, PolyOp, PolyProgram, input_rows, output_values
-from hwgen.ir.signature import Element, Port, Signature
+from hwgen.ir.signature import Signature
+from hwgen.progress import SILENT, Progress
+from hwgen.records import Json
 from hwgen.runtime.link.bridges import SerialLink, open_serial
 from hwgen.runtime.link.identity import identify, require_same
 from hwgen.runtime.link.streams import BoardStreams
@@ -22,62 +24,68 @@ from hwgen.runtime.poly.frames import check_frames, pack_rows, unpack_rows
 from hwgen.schedule.poly.instructions import PolySchedule, schedule_poly
 
 
-def run_polynomials(folder: StrPath, inputs: Sequence[Sequence[Any]], port: str) -> list[list[NDArray[Any]]]:
+def run_polynomials(
+    folder: StrPath, inputs: Sequence[Sequence[ArrayLike]], port: str, *, progress: Progress = SILENT
+) -> list[list[NDArray[np.integer]]]:
     """Each vector's results, from a board that holds the accelerator of a compiled polynomial program."""
     build = PolyBuild.open(Path(folder))
     program, schedule = build.program, build.require_schedule()
     vectors = [input_rows(program, values) for values in inputs]
     with open_serial(port) as link:
-        results = accelerator_rows(link, program, schedule, vectors)
+        results = accelerator_rows(link, program, schedule, vectors, progress)
     return [output_values(program, rows) for rows in results]
 
 
 def accelerator_rows(
-    link: SerialLink, program: PolyProgram, schedule: PolySchedule, vectors: Sequence[NDArray[np.uint64]]
+    link: SerialLink,
+    program: PolyProgram,
+    schedule: PolySchedule,
+    vectors: Sequence[NDArray[np.uint64]],
+    progress: Progress = SILENT,
 ) -> list[NDArray[np.uint64]]:
-    description, core = identify(link, "polynomial"), schedule.size.core
-    require_same("figures for its core", description["core"], core.to_json())
-    size = AcceleratorSize(NttSize.from_json(description["core"]), description["rows"])
-    if size.slots < schedule.size.slots:
-        raise HwgenError(f"the board holds {size.slots} polynomials, and this needs {schedule.size.slots}")
+    description, wanted = identify(link, "polynomial"), schedule.size
+    require_same("figures for its core", description["core"], wanted.core.to_json())
+    size = AcceleratorSize(wanted.core, description["rows"])
+    if size.rows < wanted.rows:
+        raise HwgenError(f"the board holds {size.rows} polynomials, and this needs {wanted.rows}")
     streams, instructions = BoardStreams(link, description), list(map(size.encode, schedule.instructions))
-    results = []
-    for rows in vectors:
-        sent = {"s_axis_program": instructions, "s_axis": pack_rows(core, feed_rows(program, schedule, rows))}
-        beats = streams.exchange(sent, len(program.outputs) * core.beats)
-        results.append(np.array(unpack_rows(core, beats), np.uint64).reshape(-1, core.degree))
+    if not streams.checked:
+        progress.note("warning: this bitstream has no checksums on its streams; `hwgen synth` now adds them")
+    framing, cycles, results = size.framing, size.cycles(schedule.instructions), []
+    with progress.step("board") as step:
+        for rows in vectors:
+            sent = {
+                "s_axis_program": instructions,
+                "s_axis": pack_rows(framing, feed_rows(program, schedule, rows)),
+            }
+            beats = streams.exchange(sent, program.rows_out * framing.beats, cycles)
+            results.append(np.array(unpack_rows(framing, beats), np.uint64).reshape(-1, framing.degree))
+        step.result = f"{len(vectors) * len(instructions):,} instructions on {description['board']}"
     return results
 
 
-def check_streams(link: SerialLink, description: Mapping[str, Any]) -> None:
-    (_check_core if description["kind"] == "ntt" else _check_accelerator)(link, description)
-
-
-def _check_core(link: SerialLink, description: Mapping[str, Any]) -> None:
-    streams = BoardStreams(link, description)
-    frames, expected = check_frames(NttSize.from_json(description["core"]))
+def check_streams(link: SerialLink, description: Json) -> None:
+    core = NttSize.from_json(description["core"])
+    if description["kind"] != "ntt":
+        _check_accelerator(link, core)
+        return
+    streams, (frames, expected) = BoardStreams(link, description), check_frames(core)
     beats = [streams.beat("s_axis", *beat) for beat in frames]
-    if streams.exchange({"s_axis": beats}, len(expected)) != expected:
+    if streams.exchange({"s_axis": beats}, len(expected), core.latency) != expected:
         raise MismatchError("the core's transforms differ from NumPy's")
 
 
-def _check_accelerator(link: SerialLink, description: Mapping[str, Any]) -> None:
-    """A transform needs none of the polynomial memory, so every accelerator can run it."""
-    core = NttSize.from_json(description["core"])
-    port = Port("p", Element("residue", core.field.width, modulus=core.modulus), (core.degree,))
-    nodes = (PolyNode(PolyOp.INPUT, (), 0), PolyNode(PolyOp.NTT, (0,), None))
+def _check_accelerator(link: SerialLink, core: NttSize) -> None:
+    """A square needs one row of the memory, so every accelerator can run it."""
+    degree, where = core.degree, Location("selftest")
+    nodes = (PolyNode(PolyOp.INPUT, (), 0), PolyNode(PolyOp.MUL, (0, 0)))
+    flow = (InputRow(tuple(range(degree))),), nodes, (1,), np.arange(degree)
+    limbs = core.moduli if core.limbs > 1 else ()
     program = PolyProgram(
-        Signature("ntt", (port,), (port,)),
-        core.degree,
-        core.modulus,
-        core.root,
-        Location("selftest"),
-        (InputRow(tuple(range(core.degree)), False),),
-        nodes,
-        (1,),
-        np.arange(core.degree),
+        Signature("square", (), ()), degree, math.prod(core.moduli), None, where, *flow, limbs
     )
-    rows = np.random.default_rng(0).integers(core.modulus, size=(1, core.degree), dtype=np.uint64)
+    chance = np.random.default_rng(0)
+    rows = np.array([chance.integers(modulus, size=degree, dtype=np.uint64) for modulus in core.moduli])
     (found,) = accelerator_rows(link, program, schedule_poly(program, core), [rows])
     if not np.array_equal(found, evaluate(program, rows)):
-        raise MismatchError("the accelerator's transform differs from NumPy's")
+        raise MismatchError("the accelerator's product differs from NumPy's")

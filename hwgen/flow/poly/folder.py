@@ -3,21 +3,29 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from hwgen.arch.poly.accelerator import AcceleratorSize
+from hwgen.arch.poly.arithmetic import recombine
 from hwgen.arch.poly.core import NttSize
 from hwgen.errors import HwgenError, Location
 from hwgen.flow.folder.build import PROGRAM_FILE
 from hwgen.ir import container, stored
 from hwgen.ir.poly import InputRow, PolyNode, PolyOp, PolyProgram
+from hwgen.records import Json
 from hwgen.schedule.poly.domains import Domain
 from hwgen.schedule.poly.instructions import PolySchedule
 from hwgen.schedule.poly.tasks import Feed
 
-_FORMAT = container.Format("polynomial-program")
+
+def _add_limbs(contents: container.Contents) -> None:
+    contents.header["limbs"] = []
+    for feed in (contents.header["accelerator"] or {}).get("feeds", ()):
+        feed.append(0)
+
+
+_FORMAT = container.Format("polynomial-program", (_add_limbs,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +43,13 @@ class PolyBuild:
 
     def write(self, folder: Path) -> None:
         program = self.program
-        constants = [node.attr for node in program.nodes if node.op == PolyOp.CONST]
+        constants = [
+            node.attr for limb in program.by_limb() for node in limb.nodes if node.op == PolyOp.CONST
+        ]
         header = {
             "signature": stored.signature_json(program.signature),
             "ring": [program.degree, program.modulus, program.root],
+            "limbs": program.limbs,
             "location": dataclasses.astuple(program.location),
             "monomials": [row.monomial for row in program.inputs],
             "nodes": [
@@ -67,7 +78,11 @@ class PolyBuild:
 def _program_from(contents: container.Contents) -> PolyProgram:
     header, arrays = contents.header, contents.arrays
     degree, modulus, root = header["ring"]
-    constants = iter(arrays["constants"].reshape(-1, degree).tolist())
+    limbs = tuple(header["limbs"])
+    residues = arrays["constants"].tolist()
+    if limbs:
+        residues = [recombine(each, limbs) for each in arrays["constants"].reshape(len(limbs), -1).T.tolist()]
+    constants = iter(np.array(residues, object).reshape(-1, degree).tolist())
     nodes = tuple(
         PolyNode(PolyOp[op], tuple(args), tuple(next(constants)) if PolyOp[op] == PolyOp.CONST else attr)
         for op, args, attr in header["nodes"]
@@ -79,22 +94,22 @@ def _program_from(contents: container.Contents) -> PolyProgram:
     signature, location = stored.signature_from(header["signature"]), Location(*header["location"])
     outputs = tuple(header["outputs"])
     return PolyProgram(
-        signature, degree, modulus, root, location, tuple(inputs), nodes, outputs, arrays["picks"]
+        signature, degree, modulus, root, location, tuple(inputs), nodes, outputs, arrays["picks"], limbs
     )
 
 
-def _schedule_json(schedule: PolySchedule) -> dict[str, Any]:
+def _schedule_json(schedule: PolySchedule) -> Json:
     size = schedule.size
     instructions = [size.encode(instruction) for instruction in schedule.instructions]
     return {
         "core": size.core.to_json(),
-        "slots": size.slots,
+        "slots": size.rows,
         "instructions": instructions,
         "feeds": schedule.feeds,
     }
 
 
-def _schedule_from(fields: dict[str, Any]) -> PolySchedule:
+def _schedule_from(fields: Json) -> PolySchedule:
     size = AcceleratorSize(NttSize.from_json(fields["core"]), fields["slots"])
-    feeds = tuple(Feed(node, Domain(domain)) for node, domain in fields["feeds"])
+    feeds = tuple(Feed(node, Domain(domain), limb) for node, domain, limb in fields["feeds"])
     return PolySchedule(size, tuple(map(size.decode, fields["instructions"])), feeds)

@@ -5,25 +5,22 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.poly.core import NttSize
+from hwgen.rtl.poly.ports import FrameReader, FrameWriter, frame_reader, frame_writer, job_bits
 
 
 class Kernel(wiring.Component):
-    """Transforms frames from one `Reorder` into another, whose ports these match.
+    """Transforms frames from one `Reorder` into another.
 
-    It starts only what it can finish, so its pipeline never stalls. `inverse` goes with `filled`.
+    It starts only what it can finish, so its pipeline never stalls. `job` goes with `source.filled`.
     """
 
-    filled: Signal
-    inverse: Signal
-    read: Signal
-    i_data: Signal
-    room: Signal
-    claim: Signal
-    write: Signal
-    o_data: Signal
+    job: Signal
+    source: FrameReader
+    sink: FrameWriter
 
     def __init__(self, size: NttSize) -> None:
         self.size = size
-        bits = 2 * size.abreast * size.field.width
-        reading = {"filled": In(1), "inverse": In(1), "read": Out(1), "i_data": In(bits)}
-        super().__init__({**reading, "room": In(1), "claim": Out(1), "write": Out(1), "o_data": Out(bits)})
+        bits = 2 * size.abreast * size.width
+        super().__init__(
+            {"job": In(job_bits(size)), "source": Out(frame_reader(bits)), "sink": Out(frame_writer(bits))}
+        )

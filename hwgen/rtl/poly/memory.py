@@ -6,11 +6,12 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.poly.accelerator import AcceleratorSize
 from hwgen.rtl.field import delay, register
-from hwgen.rtl.poly.parts import ram, split
+from hwgen.rtl.storage import Ram
+from hwgen.rtl.values import split
 
 
 class PolyMemory(wiring.Component):
-    """Gives a beat of the row `read_slot`, rotated up by `rotation`, after `latency` cycles with `advance`.
+    """Gives a beat of the row `read_row`, rotated up by `rotation`, after `latency` cycles with `advance`.
 
     `wrapped` marks the lanes that came round the end, and so must change sign. Each lane is a bank.
     """
@@ -18,22 +19,27 @@ class PolyMemory(wiring.Component):
     latency = 3
 
     advance: Signal
-    read_slot: Signal
+    read_row: Signal
     read_beat: Signal
     rotation: Signal
     read_data: Signal
     wrapped: Signal
     write: Signal
-    write_slot: Signal
+    write_row: Signal
     write_beat: Signal
     write_data: Signal
 
     def __init__(self, size: AcceleratorSize) -> None:
         self.size = size
         core = size.core
-        slot, beat, bits = In(size.fields["a"]), In(range(core.beats)), core.lanes * core.field.width
-        reading = {"read_slot": slot, "read_beat": beat, "rotation": In(core.stages), "read_data": Out(bits)}
-        writing = {"write": In(1), "write_slot": slot, "write_beat": beat, "write_data": In(bits)}
+        row, beat, bits = In(size.fields["a"]), In(range(core.beats)), core.lanes * core.width
+        reading = {
+            "read_row": row,
+            "read_beat": beat,
+            "rotation": In(core.index_bits),
+            "read_data": Out(bits),
+        }
+        writing = {"write": In(1), "write_row": row, "write_beat": beat, "write_data": In(bits)}
         super().__init__({"advance": In(1), **reading, "wrapped": Out(core.lanes), **writing})
 
     def elaborate(self, platform: object) -> Module:
@@ -42,20 +48,19 @@ class PolyMemory(wiring.Component):
         core = self.size.core
         lane_bits = core.lanes.bit_length() - 1
         lane_turns, beat_turns = self.rotation[:lane_bits], self.rotation[lane_bits:]
-        slot = register(pipeline, self.read_slot, "slot")
+        row = register(pipeline, self.read_row, "row")
 
         words: list[Value] = []
-        for bank, written in enumerate(split(self.write_data, core.field.width)):
-            write, read = ram(m, core.field.width, self.size.slots * core.beats, f"bank_{bank}")
+        for bank, written in enumerate(split(self.write_data, core.width)):
+            ram = Ram(m, f"bank_{bank}", core.width, self.size.rows * core.beats, latency=1)
+            ram.write(Cat(self.write_beat, self.write_row), written, self.write)
             beat = self.read_beat - beat_turns
             if bank:
                 beat -= lane_turns >= core.lanes - bank
             beat = register(pipeline, beat[: len(self.read_beat) + 1], f"beat_{bank}")
-            m.d.comb += [read.addr.eq(Cat(beat[:-1], slot)), read.en.eq(self.advance)]
-            m.d.comb += [write.addr.eq(Cat(self.write_beat, self.write_slot)), write.en.eq(self.write)]
-            m.d.comb += write.data.eq(written)
+            word = ram.read(Cat(beat[:-1], row), self.advance)
             wrapped = register(pipeline, beat[-1], f"wrapped_{bank}")
-            words.append(register(pipeline, Cat(read.data, wrapped), f"word_{bank}"))
+            words.append(register(pipeline, Cat(word, wrapped), f"word_{bank}"))
 
         for bit in range(lane_bits):
             turn = delay(pipeline, lane_turns[bit], self.latency, f"turn_{bit}")

@@ -1,33 +1,21 @@
 """Small parts that the NTT cores and the polynomial accelerator are made of."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from amaranth import Cat, Module, Mux, ShapeLike, Signal, Value
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.memory import Memory
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.arch.poly.core import NttSize
-from hwgen.rtl.field import delay, register
-from hwgen.rtl.storage import NO_COLLISIONS
-
-LONGEST_SHIFT_REGISTER = 4
+from hwgen.arch.poly.order import spread
+from hwgen.rtl.values import split
 
 
-def beat_layout(size: NttSize, **sideband: ShapeLike) -> data.StructLayout:
-    """Lane 0 is in the lowest bits of `data`."""
-    return data.StructLayout({"data": size.lanes * size.field.width, **sideband})
+def rewire(beat: Value, before: tuple[int, ...], after: tuple[int, ...]) -> Value:
+    """The same elements, in lanes that are numbered by other bits of the index: see `Order.lanes`."""
+    lanes, places = split(beat, len(beat) >> len(before)), tuple(map(before.index, after))
+    return Cat(lanes[spread(lane, places)] for lane in range(len(lanes)))
 
 
-def split(value: Value, width: int) -> list[Value]:
-    return [value[low : low + width] for low in range(0, len(value), width)]
-
-
-def ram(m: Module, width: int, depth: int, name: str) -> tuple[Any, Any]:
-    """The write and the read port of a RAM. Nothing may use a word that is read while it is written."""
-    m.submodules[name] = memory = Memory(shape=width, depth=depth, init=[], attrs=NO_COLLISIONS)
-    return memory.write_port(), memory.read_port()
+def exchanged(pair: Value, crossed: Value) -> Value:
+    return Mux(crossed, pair.rotate_left(len(pair) // 2), pair)
 
 
 def delay_flag(m: Module, flag: Value, cycles: int, name: str) -> Value:
@@ -37,19 +25,6 @@ def delay_flag(m: Module, flag: Value, cycles: int, name: str) -> Value:
     line = Signal(cycles, name=name)
     m.d.sync += line.eq(Cat(flag, line[:-1]))
     return line[-1]
-
-
-def delay_line(m: Module, value: Value, cycles: int, name: str) -> Value:
-    """As `delay`, for a power of two of cycles: a long one is a RAM."""
-    if cycles <= LONGEST_SHIFT_REGISTER:
-        return delay(m, value, cycles, name)
-    write, read = ram(m, len(value), cycles, name)
-    head = Signal(range(cycles), name=f"{name}_head")
-    # Reading takes a cycle, and so does the register after it.
-    tail = Signal(range(cycles), name=f"{name}_tail", init=2)
-    m.d.sync += [head.eq(head + 1), tail.eq(tail + 1)]
-    m.d.comb += [write.addr.eq(head), write.data.eq(value), write.en.eq(1), read.addr.eq(tail)]
-    return register(m, read.data, f"{name}_out")
 
 
 def counter(m: Module, modulus: int, step: Value, name: str) -> tuple[Value, Value]:
@@ -70,19 +45,23 @@ def tally(m: Module, most: int, up: Value, down: Value, name: str) -> Signal:
     return count
 
 
-def select(choice: Value, options: Sequence[Value]) -> Value:
-    """A tree of multiplexers, through which the options not chosen cannot leak an unknown value."""
-    for bit in range(len(choice)):
-        pairs = [options[i : i + 2] for i in range(0, len(options), 2)]
-        options = [Mux(choice[bit], pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
-    return options[0]
+def rest(m: Module, cycles: int, start: Value) -> Value:
+    """Low for so many cycles after `start`."""
+    if not cycles:
+        return Value.cast(1)
+    waiting = Signal(range(cycles + 1))
+    with m.If(start):
+        m.d.sync += waiting.eq(cycles)
+    with m.Elif(waiting.any()):
+        m.d.sync += waiting.eq(waiting - 1)
+    return waiting == 0
 
 
 class Skid(wiring.Component):
     """Passes a stream at full rate, a cycle later, with `i.ready` and all of `o` coming from registers."""
 
-    i: Any
-    o: Any
+    i: stream.Interface
+    o: stream.Interface
 
     def __init__(self, shape: ShapeLike) -> None:
         super().__init__({"i": In(stream.Signature(shape)), "o": Out(stream.Signature(shape))})

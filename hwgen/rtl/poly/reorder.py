@@ -6,7 +6,10 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.poly.order import SWITCHES_A_STAGE, Banking, Order, spread
 from hwgen.rtl.field import delay, register
-from hwgen.rtl.poly.parts import counter, delay_flag, ram, split, tally
+from hwgen.rtl.poly.parts import counter, delay_flag, tally
+from hwgen.rtl.poly.ports import FrameReader, FrameWriter, frame_reader, frame_writer
+from hwgen.rtl.storage import Ram
+from hwgen.rtl.values import split
 
 
 def _lanes_by_word(banking: Banking, order: Order, paired: list[int]) -> list[list[int]]:
@@ -28,53 +31,45 @@ def _registers(m: Module, words: list[Value], name: str) -> list[Value]:
 
 
 class Reorder(wiring.Component):
-    """A frame may be written while there is `room`, and read while it is `filled`.
+    """A beat is in `o.data` `banking.read_latency` cycles after `o.read`, counting those with `advance`."""
 
-    `claim` takes the room with the frame's last beat, or earlier if that is still in a pipeline.
-    A beat is in `o_data` `banking.read_latency` cycles after `read`, counting only those with `advance`.
-    """
-
-    room: Signal
-    claim: Signal
-    write: Signal
+    i: FrameWriter
     write_last: Signal
-    i_data: Signal
-    filled: Signal
-    read: Signal
+    o: FrameReader
     read_last: Signal
     advance: Signal
-    o_data: Signal
 
     def __init__(self, banking: Banking, width: int, frames: int) -> None:
         self.banking, self.width, self.frames = banking, width, frames
-        writing = {"room": Out(1), "claim": In(1), "write": In(1), "write_last": Out(1)}
-        reading = {"filled": Out(1), "read": In(1), "read_last": Out(1), "advance": In(1)}
-        i_bits, o_bits = width << len(banking.write.lanes), width << len(banking.read.lanes)
-        super().__init__({**writing, "i_data": In(i_bits), **reading, "o_data": Out(o_bits)})
+        i, o = frame_writer(width << len(banking.write.lanes)), frame_reader(width << len(banking.read.lanes))
+        super().__init__(
+            {"i": In(i), "write_last": Out(1), "o": In(o), "read_last": Out(1), "advance": In(1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         banking = self.banking
+        depth = self.frames << len(banking.address)
         banks = [
-            ram(m, self.width << len(banking.word), self.frames << len(banking.address), f"bank_{bank}")
+            Ram(m, f"bank_{bank}", self.width << len(banking.word), depth, latency=1)
             for bank in range(1 << len(banking.paired) + len(banking.spare))
         ]
-        self._write(m, [write for write, _ in banks])
-        self._read(m, [read for _, read in banks])
+        self._write(m, banks)
+        self._read(m, banks)
 
-        stored = delay_flag(m, self.write & self.write_last, banking.write_latency, "stored")
-        freed = self.read & self.advance & self.read_last
-        m.d.comb += self.room.eq(tally(m, self.frames, self.claim, freed, "claimed") != self.frames)
-        m.d.comb += self.filled.eq(tally(m, self.frames, stored, freed, "complete") != 0)
+        stored = delay_flag(m, self.i.write & self.write_last, banking.write_latency, "stored")
+        freed = self.o.read & self.advance & self.read_last
+        m.d.comb += self.i.room.eq(tally(m, self.frames, self.i.claim, freed, "claimed") != self.frames)
+        m.d.comb += self.o.filled.eq(tally(m, self.frames, stored, freed, "complete") != 0)
         return m
 
-    def _write(self, m: Module, ports: list) -> None:
+    def _write(self, m: Module, banks: list[Ram]) -> None:
         banking, order = self.banking, self.banking.write
-        beat, last = counter(m, 1 << len(order.time), self.write, "write_beat")
-        frame, _ = counter(m, self.frames, self.write & last, "write_frame")
+        beat, last = counter(m, 1 << len(order.time), self.i.write, "write_beat")
+        frame, _ = counter(m, self.frames, self.i.write & last, "write_frame")
         m.d.comb += self.write_last.eq(last)
 
-        lanes = split(self.i_data, self.width)
+        lanes = split(self.i.data, self.width)
         groups = _lanes_by_word(banking, order, [written for written, _ in banking.paired])
         words: list[Value] = [Cat(lanes[lane] for lane in group) for group in groups]
         for level, (_, bit) in enumerate(banking.paired, 1):
@@ -84,35 +79,32 @@ class Reorder(wiring.Component):
                 beat = register(m, beat, f"write_beat_{level}")
 
         frame = delay(m, frame, banking.write_latency, "write_frame") if len(frame) else frame
-        write = delay_flag(m, self.write, banking.write_latency, "writing")
+        write = delay_flag(m, self.i.write, banking.write_latency, "writing")
         index = dict(zip(order.time, beat, strict=True))
         spare = Cat(index[bit] for bit in banking.spare if bit in index)
-        for bank, port in enumerate(ports):
-            m.d.comb += [
-                port.addr.eq(Cat(*(index[bit] for bit in banking.address), frame)),
-                port.data.eq(words[bank % len(words)]),
-                port.en.eq(write & (spare == bank // len(words)) if len(spare) else write),
-            ]
+        address = Cat(*(index[bit] for bit in banking.address), frame)
+        for bank, ram in enumerate(banks):
+            ram.write(address, words[bank % len(words)], write & (spare == bank // len(words)))
 
-    def _read(self, m: Module, ports: list) -> None:
+    def _read(self, m: Module, banks: list[Ram]) -> None:
         banking, order = self.banking, self.banking.read
-        step = self.read & self.advance
+        step = self.o.read & self.advance
         beat, last = counter(m, 1 << len(order.time), step, "read_beat")
         frame, _ = counter(m, self.frames, step & last, "read_frame")
         m.d.comb += self.read_last.eq(last)
 
-        for bank, port in enumerate(ports):
+        words = []
+        for bank, ram in enumerate(banks):
             index = dict(zip(order.time, beat, strict=True))
             for level, (written, read) in enumerate(banking.paired):
                 index[read] = ~index[written] if bank >> level & 1 else index[written]
-            m.d.comb += port.addr.eq(Cat(*(index[bit] for bit in banking.address), frame))
-            m.d.comb += port.en.eq(self.advance)
+            words.append(ram.read(Cat(*(index[bit] for bit in banking.address), frame), self.advance))
 
         switches = Module()
-        words = self._switch(switches, [port.data for port in ports], beat)
+        words = self._switch(switches, words, beat)
         m.submodules.switches = EnableInserter(self.advance)(switches)
         groups = _lanes_by_word(banking, order, [read for _, read in banking.paired])
-        lanes = split(self.o_data, self.width)
+        lanes = split(self.o.data, self.width)
         m.d.comb += [Cat(lanes[lane] for lane in g).eq(word) for g, word in zip(groups, words, strict=True)]
 
     def _switch(self, m: Module, words: list[Value], beat: Value) -> list[Value]:

@@ -1,73 +1,96 @@
 """A row of butterflies with their twiddle factors."""
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from hwgen.arch.poly.core import NttSize
 from hwgen.arch.poly.order import Order
-from hwgen.arch.poly.ring import powers
-from hwgen.arch.poly.twiddles import twiddle_table
-from hwgen.rtl.field import Butterfly, delay, register
-from hwgen.rtl.poly.parts import split
+from hwgen.rtl.field import add_mod, delay, halve_mod, register, sub_mod
+from hwgen.rtl.poly.arithmetic import modular, multiply
+from hwgen.rtl.poly.ports import job_bits, job_parts
+from hwgen.rtl.poly.twiddles import TwiddleSource
+from hwgen.rtl.values import split
+
+
+class TwoWayButterfly(wiring.Component):
+    """Takes `a`, `b` and a `job` every cycle, and `w` a cycle after them.
+
+    Forward (Cooley-Tukey): x, y = a + b w, a - b w. Inverse (Gentleman-Sande): x, y = (a + b) / 2, (a - b) w.
+    """
+
+    job: Signal
+    a: Signal
+    b: Signal
+    w: Signal
+    x: Signal
+    y: Signal
+
+    def __init__(self, size: NttSize) -> None:
+        self.size = size
+        i, o = In(size.width), Out(size.width)
+        super().__init__({"job": In(job_bits(size)), "a": i, "b": i, "w": i, "x": o, "y": o})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        arithmetic, latency = self.size.arithmetic, self.size.arithmetic.multiply_latency
+        inverse, limb = job_parts(self.job)
+        total, difference = (modular(each, arithmetic, limb, self.a, self.b) for each in (add_mod, sub_mod))
+        upper = register(m, Mux(inverse, total, self.a), "upper")
+        lower = register(m, Mux(inverse, difference, self.b), "lower")
+        job = register(m, self.job, "job_taken")
+
+        lower = multiply(m, arithmetic, job_parts(job)[1], lower, self.w, "multiplier")
+        upper, (inverse, limb) = delay(m, upper, latency, "upper"), job_parts(delay(m, job, latency, "job"))
+
+        total, difference = (modular(each, arithmetic, limb, upper, lower) for each in (add_mod, sub_mod))
+        half = modular(halve_mod, arithmetic, limb, upper)
+        m.d.comb += self.x.eq(register(m, Mux(inverse, half, total), "total"))
+        m.d.comb += self.y.eq(register(m, Mux(inverse, lower, difference), "difference"))
+        return m
 
 
 class Stage(wiring.Component):
-    """Works in any one of `orders`. `order`, `inverse` and `beat` come `lead` cycles before their data."""
-
-    # A twiddle takes three cycles to fetch, and its butterfly wants it one cycle after the data.
-    lead = 2
+    """Works in any one of `orders`. `order`, `job` and `beat` come `lead` cycles before their data."""
 
     order: Signal
-    inverse: Signal
+    job: Signal
     beat: Signal
     i: Signal
     o: Signal
 
     def __init__(self, size: NttSize, orders: list[Order]) -> None:
         self.size, self.orders = size, orders
-        self.latency = size.field.butterfly_latency("both")
-        bits = 2 * size.abreast * size.field.width
-        choice = {"order": In(range(len(orders)))} if len(orders) > 1 else {}
-        beat = In(range(size.stage_beats))
-        super().__init__({**choice, "inverse": In(1), "beat": beat, "i": In(bits), "o": Out(bits)})
+        self.latency, self.lead = size.butterfly_latency, size.twiddle_latency - 1
+        bits = 2 * size.abreast * size.width
+        control = {
+            "order": In(range(len(orders))),
+            "job": In(job_bits(size)),
+            "beat": In(range(size.stage_beats)),
+        }
+        super().__init__({**control, "i": In(bits), "o": Out(bits)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        field, abreast = self.size.field, self.size.abreast
-        inverse = delay(m, self.inverse, self.lead, "inverse")
-        i, o = split(self.i, field.width), split(self.o, field.width)
-        for lane, twiddle in enumerate(split(self._fetch(m), field.width)):
-            m.submodules[f"butterfly_{lane}"] = butterfly = Butterfly(field, "both", halving=True)
+        size, (inverse, limb) = self.size, job_parts(self.job)
+        tables = [table for order in self.orders for table in size.stage_tables(order)]
+        m.submodules.twiddles = twiddles = TwiddleSource(size, tables, size.stage_beats)
+        m.d.comb += [
+            twiddles.table.eq(Cat(inverse, self.order)),
+            twiddles.limb.eq(limb),
+            twiddles.beat.eq(self.beat),
+        ]
+
+        job = delay(m, self.job, self.lead, "job")
+        i, o = split(self.i, size.width), split(self.o, size.width)
+        for lane, twiddle in enumerate(split(twiddles.w, size.width)):
+            m.submodules[f"butterfly_{lane}"] = butterfly = TwoWayButterfly(size)
             m.d.comb += [
+                butterfly.job.eq(job),
                 butterfly.a.eq(i[lane]),
-                butterfly.b.eq(i[abreast + lane]),
+                butterfly.b.eq(i[size.abreast + lane]),
                 butterfly.w.eq(twiddle),
-                butterfly.inverse.eq(inverse),
                 o[lane].eq(butterfly.x),
-                o[abreast + lane].eq(butterfly.y),
+                o[size.abreast + lane].eq(butterfly.y),
             ]
         return m
-
-    def _fetch(self, m: Module) -> Signal:
-        size, width = self.size, self.size.field.width
-        root_powers = powers(size.root, 2 * size.degree, size.modulus)
-        tables = {
-            2 * number + inverse: twiddle_table(size.field, root_powers, order, inverse=inverse)
-            for number, order in enumerate(self.orders)
-            for inverse in (False, True)
-        }
-        address = Signal(range(sum(len(table.rows) for table in tables.values())), reset_less=True)
-        rows: list[int] = []
-        with m.Switch(Cat(self.inverse, self.order) if len(self.orders) > 1 else self.inverse):
-            # With the longest first, each table starts at a multiple of its length, so no adder is needed.
-            for key, table in sorted(tables.items(), key=lambda item: -len(item[1].rows)):
-                start = Const(len(rows) // len(table.rows))
-                with m.Case(key):
-                    m.d.sync += address.eq(Cat(*(self.beat[bit] for bit in table.beat_bits), start))
-                rows += [sum(w << lane * width for lane, w in enumerate(row)) for row in table.rows]
-        m.submodules.twiddles = rom = Memory(shape=size.abreast * width, depth=len(rows), init=rows)
-        port = rom.read_port()
-        m.d.comb += port.addr.eq(address)
-        return register(m, port.data, "twiddle")

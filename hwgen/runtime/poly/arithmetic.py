@@ -1,6 +1,8 @@
 """Arithmetic modulo q and x^N + 1, on rows of residues in NumPy."""
 
+import decimal
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,21 +13,23 @@ from hwgen.arch.poly.ring import powers
 Row = NDArray[Any]
 
 
-def as_row(values: Any, modulus: int) -> Row:
+def as_row(values: Row | Sequence[int], modulus: int) -> Row:
     """In a type that holds a product of two residues, and a residue more."""
-    return np.asarray(values, np.uint64).astype(np.int64 if modulus < 1 << 31 else object)
+    return np.array(values, np.int64 if modulus < 1 << 31 else object)
 
 
 def ring_product(a: Row, b: Row, modulus: int) -> Row:
-    """The schoolbook product, for any N and q. Python does it, as one product of two long integers."""
-    degree = len(a)
-    size = -(-(2 * modulus.bit_length() + degree.bit_length()) // 8)
+    """The schoolbook product, for any N and q, as one product of two long numbers (Kronecker's method).
 
-    def pack(row: Row) -> int:
-        return int.from_bytes(b"".join(int(value).to_bytes(size, "little") for value in row), "little")
-
-    packed = (pack(a) * pack(b)).to_bytes(2 * degree * size, "little")
-    sums = [int.from_bytes(packed[low : low + size], "little") for low in range(0, len(packed), size)]
+    They are decimal because Python multiplies those in n log n steps, and its integers in n^1.6.
+    """
+    degree, digits = len(a), len(str(len(a) * modulus**2))
+    exact = decimal.Context(decimal.MAX_PREC, Emax=decimal.MAX_EMAX)
+    left, right = (
+        decimal.Decimal("".join(f"{each:0{digits}}" for each in row[::-1].tolist())) for row in (a, b)
+    )
+    packed = f"{exact.multiply(left, right):f}".zfill(2 * degree * digits)
+    sums = [int(packed[end - digits : end]) for end in range(len(packed), 0, -digits)]
     return as_row([(sums[k] - sums[degree + k]) % modulus for k in range(degree)], modulus)
 
 
@@ -46,12 +50,20 @@ def _cyclic(row: Row, twist: Row, modulus: int) -> Row:
     return values.ravel()
 
 
-def forward(row: Row, root: int, modulus: int) -> Row:
-    """Element k is the value at root^(2k + 1)."""
-    twist = _powers(root, len(row), modulus)
-    return _cyclic(row * twist % modulus, twist, modulus)
+def forward(row: Row, root: int, modulus: int, block: int = 1) -> Row:
+    """Block k is the remainder by x^block - root^(2k + 1): for blocks of one, the value at that power."""
+    twist = _powers(root, len(row) // block, modulus)
+    columns = [_cyclic(row[j::block] * twist % modulus, twist, modulus) for j in range(block)]
+    return np.stack(columns, axis=1).ravel()
 
 
-def inverse(row: Row, root: int, modulus: int) -> Row:
-    twist = _powers(pow(root, -1, modulus), len(row), modulus)
-    return _cyclic(row, twist, modulus) * twist % modulus * pow(len(row), -1, modulus) % modulus
+def inverse(row: Row, root: int, modulus: int, block: int = 1) -> Row:
+    twist = _powers(pow(root, -1, modulus), len(row) // block, modulus)
+    columns = [_cyclic(row[j::block], twist, modulus) * twist % modulus for j in range(block)]
+    return np.stack(columns, axis=1).ravel() * pow(len(twist), -1, modulus) % modulus
+
+
+def bit_reversed(row: Row, block: int) -> Row:
+    """The blocks, each at the place whose number has the bits of its own reversed."""
+    bits = (len(row) // block).bit_length() - 1
+    return row.reshape(*[2] * bits, block).transpose(*reversed(range(bits)), bits).ravel()

@@ -24,7 +24,7 @@ def _required(program: PolyProgram, node: PolyNode) -> tuple[Domain, Domain] | N
     A transform in the program is only a change of view: the plain form of ntt(p) is the transformed p.
     """
     match node.op:
-        case PolyOp.INPUT | PolyOp.POINTWISE:
+        case PolyOp.INPUT | PolyOp.POINTWISE | PolyOp.REDUCE:
             return Domain.PLAIN, Domain.PLAIN
         case PolyOp.NTT:
             return Domain.TRANSFORMED, Domain.PLAIN

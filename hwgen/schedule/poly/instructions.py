@@ -5,8 +5,17 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hwgen.arch.poly.accelerator import AcceleratorSize, Alu, Instruction, Source, Target, core_capacity
+from hwgen.arch.poly.accelerator import (
+    PRODUCTS,
+    AcceleratorSize,
+    Alu,
+    Instruction,
+    Source,
+    Target,
+    core_capacity,
+)
 from hwgen.arch.poly.core import NttSize
+from hwgen.arch.poly.ring import check_complete
 from hwgen.ir.poly import PolyProgram
 from hwgen.schedule.poly.tasks import Feed, Task, lower_to_tasks
 
@@ -31,7 +40,7 @@ class PolySchedule:
 
 @dataclass(frozen=True)
 class _Step:
-    """`task`, which is number `result`, with its first operand taken from `source` and not from a slot."""
+    """`task`, which is number `result`, with its first operand taken from `source`."""
 
     task: Task
     result: int
@@ -43,19 +52,21 @@ class _Step:
 
 
 def schedule_poly(program: PolyProgram, core: NttSize) -> PolySchedule:
-    tasks = lower_to_tasks(program, core.field)
+    for modulus in program.moduli if program.has_transforms else ():
+        check_complete(program.degree, modulus, program.location)
+    tasks = lower_to_tasks(program, core)
     steps = list(_order(tasks, core_capacity(core)))
     feeds = tuple(feed for step in steps if isinstance(feed := tasks[step.result], Feed))
     uses = Counter(arg for step in steps for arg in step.stored_args)
     fused: list[_Step] = []
     for step in steps:
-        if fused and uses[fused[-1].result] == 1 and (joined := _fuse(fused[-1], step, core.modulus)):
+        if fused and uses[fused[-1].result] == 1 and (joined := _fuse(fused[-1], step, core)):
             fused[-1] = joined
         else:
             fused.append(step)
     instructions = tuple(_allocate(fused, core))
-    slots = 1 + max((instruction.result for instruction in instructions), default=0)
-    return PolySchedule(AcceleratorSize(core, slots), instructions, feeds)
+    rows = 1 + max((instruction.result for instruction in instructions), default=0)
+    return PolySchedule(AcceleratorSize(core, rows), instructions, feeds)
 
 
 def _order(tasks: list[Task | Feed], capacity: int) -> Iterator[_Step]:
@@ -73,7 +84,7 @@ def _order(tasks: list[Task | Feed], capacity: int) -> Iterator[_Step]:
 
     def move(number: int, source: Source) -> _Step:
         stored.add(number)
-        return _Step(Task(Alu.SCALE, (number,)), number, source)
+        return _Step(Task(Alu.SCALE, (number,), limb=tasks[number].limb), number, source)
 
     def load_operands(number: int) -> Iterator[_Step]:
         for arg in reversed(waiting[number].args):
@@ -112,16 +123,20 @@ def _order(tasks: list[Task | Feed], capacity: int) -> Iterator[_Step]:
         yield _Step(task, number)
 
 
-def _fuse(first: _Step, second: _Step, modulus: int) -> _Step | None:
+def _fuse(first: _Step, second: _Step, core: NttSize) -> _Step | None:
     """One step for two, where the second is all that uses the first."""
     maker, user = first.task, second.task
     if maker.target != Target.MEMORY or first.result not in second.stored_args or user.rotation:
         return None
-    if user.alu == Alu.SCALE and user.scalar == 1:
-        return _Step(replace(maker, target=user.target), second.result, first.source)
-    if maker.alu != Alu.SCALE:
+    lifted = bool(core.helpers) and first.source == Source.INPUT
+    if lifted and (user.reduce or user.target == Target.OUTPUT):
         return None
-    if user.alu == Alu.MUL:
+    if user.alu == Alu.SCALE and user.scalar == 1:
+        task = replace(maker, target=user.target, reduce=maker.reduce or user.reduce)
+        return _Step(task, second.result, first.source)
+    if maker.alu != Alu.SCALE or maker.reduce or lifted:
+        return None
+    if user.alu in PRODUCTS:
         if (maker.scalar, maker.rotation) != (1, 0):
             return None
         others = tuple(arg for arg in user.args if arg != first.result)
@@ -129,28 +144,31 @@ def _fuse(first: _Step, second: _Step, modulus: int) -> _Step | None:
         others = user.args[1:]
     else:
         return None
-    task = replace(user, args=maker.args + others, scalar=maker.scalar * user.scalar % modulus)
+    task = replace(
+        user, args=maker.args + others, scalar=maker.scalar * user.scalar % core.arithmetic.moduli[user.limb]
+    )
     return _Step(replace(task, rotation=maker.rotation), second.result, first.source)
 
 
 def _allocate(steps: list[_Step], core: NttSize) -> Iterator[Instruction]:
     last_use = {arg: place for place, step in enumerate(steps) for arg in step.stored_args}
-    slot_of: dict[int, int] = {}
+    row_of: dict[int, int] = {}
     free: list[int] = []
-    slots = 0
+    rows = 0
     for place, step in enumerate(steps):
         task = step.task
-        a = slot_of[task.args[0]] if step.source == Source.MEMORY else 0
-        b = slot_of[task.args[1]] if task.alu != Alu.SCALE else 0
-        dead = [slot_of.pop(arg) for arg in set(step.stored_args) if last_use[arg] == place]
+        a = row_of[task.args[0]] if step.source == Source.MEMORY else 0
+        b = row_of[task.args[1]] if task.alu != Alu.SCALE else 0
+        dead = [row_of.pop(arg) for arg in set(step.stored_args) if last_use[arg] == place]
         # A rotation reads its row out of order, so cannot overwrite it.
         while dead and not task.rotation:
             heapq.heappush(free, dead.pop())
         result = 0
         if task.target == Target.MEMORY:
-            result = slot_of[step.result] = heapq.heappop(free) if free else slots
-            slots = max(slots, result + 1)
-        for slot in dead:
-            heapq.heappush(free, slot)
-        scalar = core.field.factor(task.scalar)
-        yield Instruction(task.alu, step.source, task.target, a, b, result, task.rotation, scalar)
+            result = row_of[step.result] = heapq.heappop(free) if free else rows
+            rows = max(rows, result + 1)
+        for row in dead:
+            heapq.heappush(free, row)
+        scalar = core.arithmetic.factor(task.scalar, task.limb)
+        operands = a, b, result, task.rotation, scalar
+        yield Instruction(task.alu, step.source, task.target, *operands, task.limb, task.reduce)

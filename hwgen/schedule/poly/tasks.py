@@ -1,12 +1,15 @@
 """A polynomial program as tasks for the pointwise unit and the NTT core."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hwgen.arch.field import Field
 from hwgen.arch.poly.accelerator import Alu, Target
+from hwgen.arch.poly.core import NttSize
 from hwgen.ir.poly import PolyNode, PolyOp, PolyProgram
 from hwgen.schedule.poly.domains import Domain, choose_domains, single_term
+from hwgen.schedule.poly.exact import on_integers
 
 
 class Feed(NamedTuple):
@@ -14,6 +17,7 @@ class Feed(NamedTuple):
 
     node: int
     domain: Domain
+    limb: int = 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Task:
     target: Target = Target.MEMORY
     scalar: int = 1
     rotation: int = 0
+    limb: int = 0
+    reduce: bool = False
 
 
 class _Scaled(NamedTuple):
@@ -37,21 +43,32 @@ class _Scaled(NamedTuple):
     factor: int = 1
 
 
-def lower_to_tasks(program: PolyProgram, field: Field) -> list[Task | Feed]:
+def lower_to_tasks(program: PolyProgram, core: NttSize) -> list[Task | Feed]:
     """Each follows its operands closely. Those whose target is the output are in the program's order."""
-    lowering = _Lowering(program, field)
-    for output in program.outputs:
-        lowering.reach(output)
-        row = lowering.form(output, Domain.PLAIN)
-        lowering.emit(Task(Alu.SCALE, (row.task,), Target.OUTPUT, row.factor))
-    return lowering.tasks
+    tasks: list[Task | Feed] = []
+    for limb, part in enumerate(program.by_limb()):
+        part, origins = on_integers(part, core.helpers) if core.helpers else (part, range(len(part.nodes)))
+        lowering = _Lowering(part, core, limb, origins, tasks)
+        for output in part.outputs:
+            lowering.reach(output)
+            row = lowering.form(output, Domain.PLAIN)
+            lowering.emit(Task(Alu.SCALE, (row.task,), Target.OUTPUT, row.factor))
+    return tasks
 
 
 class _Lowering:
-    def __init__(self, program: PolyProgram, field: Field) -> None:
-        self.nodes, self.field, self.modulus = program.nodes, field, field.modulus
-        self.domains = choose_domains(program)
-        self.tasks: list[Task | Feed] = []
+    """Adds one limb's tasks to `tasks`. `origins` has each node's number in the user's program."""
+
+    def __init__(
+        self,
+        program: PolyProgram,
+        core: NttSize,
+        limb: int,
+        origins: Mapping[int, int] | range,
+        tasks: list[Task | Feed],
+    ) -> None:
+        self.nodes, self.modulus, self.domains = program.nodes, program.modulus, choose_domains(program)
+        self.core, self.limb, self.origins, self.tasks = core, limb, origins, tasks
         self.forms: dict[int, dict[Domain, _Scaled]] = {}
         # Sethi and Ullman's count of the rows that are live at once while a node is made.
         self.needs: list[int] = []
@@ -59,9 +76,13 @@ class _Lowering:
             needs = sorted((self.needs[arg] for arg in node.args), reverse=True)
             self.needs.append(max((need + held for held, need in enumerate(needs)), default=1))
 
-    def emit(self, task: Task | Feed) -> int:
-        self.tasks.append(task)
+    def emit(self, task: Task) -> int:
+        self.tasks.append(replace(task, limb=self.limb))
         return len(self.tasks) - 1
+
+    def feed(self, number: int, domain: Domain) -> _Scaled:
+        self.tasks.append(Feed(self.origins[number], domain, self.limb))
+        return _Scaled(len(self.tasks) - 1)
 
     def reach(self, goal: int) -> None:
         """Lower what `goal` needs, depth first and the needier operand first."""
@@ -80,9 +101,15 @@ class _Lowering:
                 self.forms[number] = {self.domains[number][1]: self._lower(number, node)}
 
     def form(self, number: int, domain: Domain) -> _Scaled:
-        """A constant is sent for each use, which takes no longer than reading it and needs no slot."""
+        """A constant is sent for each use, which takes no longer than reading it and needs no memory.
+
+        Its transform modulo helper primes is too wide for the input, so that is made here, once.
+        """
         if self.nodes[number].op == PolyOp.CONST:
-            return _Scaled(self.emit(Feed(number, domain)))
+            if domain == Domain.PLAIN or not self.core.helpers:
+                return self.feed(number, domain)
+            if number not in self.forms:
+                self.forms[number] = {Domain.PLAIN: self.feed(number, Domain.PLAIN)}
         forms = self.forms[number]
         if domain not in forms:
             (other,) = forms.values()
@@ -93,7 +120,10 @@ class _Lowering:
     def _lower(self, number: int, node: PolyNode) -> _Scaled:
         domain = self.domains[number][0]
         if node.op == PolyOp.INPUT:
-            return _Scaled(self.emit(Feed(number, Domain.PLAIN)))
+            return self.feed(number, Domain.PLAIN)
+        if node.op == PolyOp.REDUCE:
+            row = self.form(node.args[0], domain)
+            return _Scaled(self.emit(Task(Alu.SCALE, (row.task,), scalar=row.factor, reduce=True)))
         if node.op in (PolyOp.NTT, PolyOp.INTT):
             return self.form(node.args[0], domain)
         left, right = node.args
@@ -107,12 +137,14 @@ class _Lowering:
                 if (term := single_term(self.nodes[other])) and (domain == Domain.PLAIN or term[1] == 0):
                     return self._times_term(self.form(row, domain), *term)
         a, b = self.form(left, domain), self.form(right, Domain.PLAIN if node.op == PolyOp.SCALE else domain)
-        product = self.emit(Task(Alu.MUL, (a.task, b.task)))
-        return _Scaled(product, a.factor * b.factor * self.field.radix % self.modulus)
+        alu = Alu.BLOCKS if node.op == PolyOp.MUL and self.core.block > 1 else Alu.MUL
+        product = self.emit(Task(alu, (a.task, b.task)))
+        return _Scaled(product, a.factor * b.factor * self.core.arithmetic.radixes[self.limb] % self.modulus)
 
     def _times_term(self, row: _Scaled, coefficient: int, power: int) -> _Scaled:
         factor = row.factor * coefficient % self.modulus
-        if power == 0 and factor:
+        # A factor that rides along may have to be divided by.
+        if power == 0 and math.gcd(factor, self.modulus) == 1:
             return row._replace(factor=factor)
         return _Scaled(self.emit(Task(Alu.SCALE, (row.task,), scalar=factor, rotation=power)))
 

@@ -5,7 +5,8 @@ from importlib import resources
 
 import jinja2
 
-from hwgen.arch.poly.ring import check_modulus, choose_root, powers
+from hwgen.arch.poly.ring import check_complete, choose_root, powers
+from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith.elements import words_of
 from hwgen.tosa_to_arith.mlir import MlirOperation, children, ir, refusal, walk
 from hwgen.tosa_to_arith.poly.expand import call_instead, retype
@@ -19,6 +20,11 @@ _AXIS_LISTS = ("static_offsets", "static_sizes", "static_strides", "static_outpu
 
 def to_buffers(module: MlirOperation, ring: Ring, stand_ins: StandIns) -> None:
     """`module` has loops over memrefs. A polynomial's own buffer is never written once it is filled."""
+    if ring.limbs:
+        hint = "lower the program for each of the moduli alone; `hwgen compile` and `hwgen run` take it whole"
+        raise HwgenError(
+            "a buffer of coefficients has one modulus, and this ring has several", stand_ins.location, hint
+        )
     polynomial, residue = (stand_ins.width(form, ring) for form in ("coefficients", "residue"))
     bits = 32 if ring.element.width <= 32 else 64
     row = f"memref<{ring.degree}xi{bits}>"
@@ -103,7 +109,7 @@ def _define_primitives(module: MlirOperation, ring: Ring, stand_ins: StandIns, b
             function.erase()
     roots = []
     if {"ntt", "intt"} & set(names):
-        check_modulus(ring.degree, ring.modulus, stand_ins.location)
+        check_complete(ring.degree, ring.modulus, stand_ins.location)
         root = choose_root(ring.degree, ring.modulus, stand_ins.root, stand_ins.location)
         roots = powers(root, 2 * ring.degree, ring.modulus)
     text = jinja2.Template(_TEMPLATE.read_text(encoding="utf-8"), line_statement_prefix="//%").render(

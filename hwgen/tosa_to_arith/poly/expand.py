@@ -108,9 +108,11 @@ def _find_ring(module: MlirOperation, stand_ins: StandIns) -> Ring | None:
             raise refusal(operation, "mod_arith's types are supported only beside polynomials")
         if other.fault:
             raise refusal(operation, f"unsupported ring: {other.fault}")
-        if other not in (ring, Ring(0, ring.modulus)):
+        if other not in (ring, ring.coefficients):
             raise refusal(
-                operation, "this is in a second ring", "an accelerator has one modulus and one degree"
+                operation,
+                "this is in a second ring",
+                "an accelerator has one degree, and one modulus or set of them",
             )
     if ring:
         stand_ins.location = source_of(first_uses[ring].location, stand_ins.location.file).location

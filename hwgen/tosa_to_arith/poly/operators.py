@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith.mlir import MlirOperation, MlirType, attributes, ir
@@ -114,8 +114,8 @@ class OperatorFunction:
     def from_residue(self, value: _Value, type_: str) -> _Value:
         if type_ == self.residue:
             return value
-        if type_ != "index" and int(type_[1:]) < self.ring.element.width:
-            raise HwgenError(f"{type_} cannot hold a residue modulo {self.ring.modulus}")
+        if self.ring.limbs or (type_ != "index" and int(type_[1:]) < self.ring.element.width):
+            raise HwgenError(f"{type_} cannot hold a residue modulo {self.ring}")
         return self.call(f"to_{type_}", type_, value)
 
     def zero_row(self) -> _Value:
@@ -185,8 +185,12 @@ class OperatorFunction:
         )
 
     def terms(self) -> dict[int, int]:
-        value: Any = attributes(self.operation).get("value")
-        if not isinstance(value, ir.StringAttr) or not re.fullmatch(r"(\d+:-?\d+( |$))*", value.value):
+        value = attributes(self.operation).get("value")
+        if (
+            value is None
+            or not isinstance(value, ir.StringAttr)
+            or not re.fullmatch(r"(\d+:-?\d+( |$))*", value.value)
+        ):
             raise HwgenError("expected a polynomial, such as int<1 + x**2>")
         terms: Counter[int] = Counter()
         for degree, factor in (map(int, term.split(":")) for term in value.value.split()):

@@ -3,12 +3,15 @@
 A polynomial attribute becomes a string of `degree:coefficient` pairs, and a root a string with its value.
 """
 
+import itertools
+import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from hwgen.arch.poly.ring import MAX_DEGREE, MAX_MODULUS_BITS
+from hwgen.arch.poly.ring import MAX_DEGREE, MAX_LIMBS, MAX_MODULUS_BITS
 from hwgen.tosa_to_arith.poly.rings import FIRST_WIDTH, Form, Ring, StandIn, StandIns
 from hwgen.tosa_to_arith.tokens import Tokens
 
@@ -117,11 +120,28 @@ class _Reader:
                 return StandIn(
                     "residue", Ring(0, self.field(index, fields, ("",), "mod_arith.value", int))
                 ), stop
-            case "rns.rns" if len(tokens.items(opener)) == 1:
-                return self.value(opener + 1, "mod_arith.int")[0], stop
+            case "rns.rns":
+                return StandIn("residue", self.residue_system(index, opener)), stop
         raise tokens.error(
-            index, f"unsupported type or attribute {tokens[index]}", "a ring has one integer modulus"
+            index,
+            f"unsupported type or attribute {tokens[index]}",
+            "coefficients are !mod_arith.int or !rns.rns",
         )
+
+    def residue_system(self, index: int, opener: int) -> Ring:
+        moduli: list[int] = []
+        for item in self.tokens.items(opener):
+            limb = self.value(item.start, "mod_arith.int")[0]
+            if not isinstance(limb, StandIn) or limb.form != "residue" or limb.ring.limbs:
+                raise self.tokens.error(item.start, "expected !mod_arith.int for a limb of !rns.rns")
+            moduli.append(limb.ring.modulus)
+        if not 1 <= len(moduli) <= MAX_LIMBS:
+            raise self.tokens.error(index, f"!rns.rns has 1 to {MAX_LIMBS} moduli, not {len(moduli)}")
+        if len(moduli) == 1:
+            return Ring(0, moduli[0])
+        if fault := _modulus_fault(moduli):
+            raise self.tokens.error(index, fault)
+        return Ring(0, math.prod(moduli), limbs=tuple(moduli))
 
     def field(
         self, index: int, fields: dict[str, int], keys: tuple[str, ...], kind: str, type_: type[_T]
@@ -151,6 +171,7 @@ class _Reader:
 
     def ring(self, index: int, fields: dict[str, int]) -> Ring:
         """A ring that we cannot compute in is an error only if the entry function uses it."""
+        limbs: tuple[int, ...] = ()
         if fields.keys() & {"cmod", "coefficientModulus"}:
             modulus = self.field(index, fields, ("cmod", "coefficientModulus"), "mod_arith.value", int)
         elif "coefficientType" in fields and (
@@ -158,20 +179,31 @@ class _Reader:
         ):
             modulus = 2 ** int(wraps[1])
         else:
-            modulus = self.field(index, fields, ("coefficientType",), "mod_arith.int", StandIn).ring.modulus
+            scalars = self.field(index, fields, ("coefficientType",), "mod_arith.int", StandIn).ring
+            modulus, limbs = scalars.modulus, scalars.limbs
         ideal = self.field(index, fields, ("polynomialModulus", "ideal"), "polynomial.int_polynomial", dict)
-        ring = Ring(max(ideal, default=0), modulus)
+        ring = Ring(max(ideal, default=0), modulus, limbs=limbs)
         if fields.keys() & {"root", "primitiveRoot"}:
             ring = replace(
                 ring, root=self.field(index, fields, ("root", "primitiveRoot"), "mod_arith.value", int)
             )
-        if not 2 <= modulus < 2**MAX_MODULUS_BITS:
-            return replace(ring, fault=f"a modulus is from 2 to 2^{MAX_MODULUS_BITS} - 1, not {modulus}")
+        if fault := _modulus_fault(limbs or [modulus]):
+            return replace(ring, fault=fault)
         if ideal != {0: 1, ring.degree: 1} or not 2 <= ring.degree <= MAX_DEGREE:
             return replace(
                 ring, fault=f"the polynomial modulus must be 1 + x**N, with N from 2 to {MAX_DEGREE}"
             )
         return ring
+
+
+def _modulus_fault(moduli: Sequence[int]) -> str | None:
+    for modulus in moduli:
+        if not 2 <= modulus <= 2**MAX_MODULUS_BITS:
+            return f"a modulus is from 2 to 2^{MAX_MODULUS_BITS}, not {modulus}; !rns.rns can join several"
+    for one, other in itertools.combinations(moduli, 2):
+        if math.gcd(one, other) > 1:
+            return f"the moduli of !rns.rns must be coprime, and {one} and {other} are not"
+    return None
 
 
 def _expanded(text: str, aliases: dict[str, str]) -> str:

@@ -4,6 +4,7 @@ No MLIR that we can load knows the `polynomial` dialect. So each of its types be
 that no program uses, which upstream's passes carry through tensors, loops and calls like any other scalar.
 """
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -24,20 +25,35 @@ def is_polynomial(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Ring:
-    """Polynomials modulo `modulus` and x^degree + 1. `fault` is why we cannot compute in it, if we cannot."""
+    """Polynomials modulo `modulus` and x^degree + 1. `fault` is why we cannot compute in it, if we cannot.
+
+    With `limbs`, `modulus` is their product, and the user gives and gets a residue for each.
+    """
 
     degree: int
     modulus: int
     root: int | None = None
     fault: str | None = None
+    limbs: tuple[int, ...] = ()
 
     @property
     def element(self) -> Element:
-        return Element("residue", (self.modulus - 1).bit_length(), modulus=self.modulus)
+        largest = max(self.limbs, default=self.modulus)
+        return Element("residue", (largest - 1).bit_length(), modulus=largest, limbs=self.limbs)
+
+    @property
+    def coefficients(self) -> "Ring":
+        return Ring(0, self.modulus, limbs=self.limbs)
+
+    def is_residue_width(self, width: int) -> bool:
+        return not self.limbs and width == self.element.width
+
+    def __str__(self) -> str:
+        return " * ".join(map(str, self.limbs or [self.modulus]))
 
     def residue(self, word: int, width: int) -> int:
         """An integer is signed, but for one that has just the width of a residue and holds one."""
-        if width == self.element.width and word < self.modulus:
+        if self.is_residue_width(width) and word < self.modulus:
             return word
         return (word - (word >> (width - 1) << width)) % self.modulus
 
@@ -59,9 +75,15 @@ class StandIns:
     location: Location = field(default_factory=lambda: Location(""))
 
     def width(self, form: Form, ring: Ring) -> int:
-        wanted = StandIn(form, Ring(0, ring.modulus) if form == "residue" else ring)
+        wanted = StandIn(form, ring.coefficients if form == "residue" else ring)
         known = (width for width, stand_in in self.types.items() if stand_in == wanted)
-        self.types[width := next(known, FIRST_WIDTH + len(self.types))] = wanted
+        # A constant of the type holds any residue, and a sign.
+        free = (
+            each
+            for each in itertools.count(max(FIRST_WIDTH, ring.modulus.bit_length() + 1))
+            if each not in self.types
+        )
+        self.types[width := next(known, None) or next(free)] = wanted
         return width
 
     def form(self, width: int) -> Form | None:
@@ -75,7 +97,7 @@ class StandIns:
                 return match[0]
             form, ring = stand_in
             if form == "residue":
-                return f"!mod_arith.int<{ring.modulus}>"
-            return f"!polynomial<{ring.modulus}, 1 + x**{ring.degree}{', eval' * (form == 'values')}>"
+                return f"{'!rns.rns' if ring.limbs else '!mod_arith.int'}<{ring}>"
+            return f"!polynomial<{ring}, 1 + x**{ring.degree}{', eval' * (form == 'values')}>"
 
         return type(error)(re.sub(r"i(\d{4})\b", name, error.message), error.location, error.hint)

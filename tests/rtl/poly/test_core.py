@@ -1,13 +1,11 @@
 """The cores' Verilog under cocotb: every operation, with corner operands, stalls and back-pressure."""
 
-import dataclasses
-
 import pytest
 
 from hwgen.arch.field_tiles import DSP_SHAPES
-from hwgen.arch.poly.core import size_ntt
+from hwgen.arch.poly.sizing import size_ntt
+from hwgen.arch.poly.twiddles import TwiddleTable
 from hwgen.errors import MismatchError
-from hwgen.rtl.poly import stage
 from hwgen.sim.poly.core import Timing, verify_core
 
 GOLDILOCKS = 2**64 - 2**32 + 1
@@ -41,12 +39,44 @@ def test_a_core_is_right_and_keeps_to_its_model(degree, modulus, butterflies, co
         assert timing.cycles_per_transform <= 1.05 * degree / 2 * (degree.bit_length() - 1) / butterflies
 
 
-def test_a_wrong_twiddle_is_caught(monkeypatch):
-    def faulty(*args, **flags):
-        table = made(*args, **flags)
-        return dataclasses.replace(table, rows=[*table.rows[:-1], [w ^ 1 for w in table.rows[-1]]])
+REVERSED, GENERATED = {"order": "bit-reversed"}, {"twiddles": "generated"}
 
-    made = stage.twiddle_table
-    monkeypatch.setattr(stage, "twiddle_table", faulty)
+
+@pytest.mark.parametrize(
+    ("degree", "modulus", "butterflies", "choices"),
+    [
+        # Blocks that are wider than a beat, as wide, and narrower.
+        (32, [17, 113, 97], 1, GENERATED),
+        slow(16, 17, 6, {"core": "streaming"} | GENERATED),
+        slow(256, 3329, 7, {}),
+        slow(64, [17, 241], 1, REVERSED),
+        # In place, with a beat at the ports that is a part of a row, a row, and several.
+        slow(512, 12289, 8, REVERSED | GENERATED),
+        slow(512, 257, 8, REVERSED | {"products": False}),
+        slow(16, [97, 193], 7, REVERSED),
+        # Primes of different widths, whose few common zeros take many steps to reduce.
+        slow(256, [2**64 - 2**10 + 1, 12289, 68719403009], 2, {}),
+        # Helper primes.
+        (16, 2**13, 1, {}),
+        slow(16, 2**64, 1, {"products": False}),
+        slow(16, 2**61 - 1, 1, REVERSED | GENERATED),
+        slow(256, 6, 2, {}),
+    ],
+)
+def test_so_is_a_core_of_another_ring(degree, modulus, butterflies, choices):
+    size = size_ntt(degree, modulus, butterflies, **choices)
+    timing = verify_core(size)
+    assert timing == Timing(pytest.approx(size.period), size.latency)
+    if degree >= 256:
+        assert timing.cycles_per_transform <= 1.05 * size.ideal_period
+
+
+def test_a_wrong_twiddle_is_caught(monkeypatch):
+    def faulty(*args):
+        *rows, last = made(*args)
+        return [*rows, [w ^ 1 for w in last]]
+
+    made = TwiddleTable.rows
+    monkeypatch.setattr(TwiddleTable, "rows", faulty)
     with pytest.raises(MismatchError, match=r"element \d+ of frame 0"):
         verify_core(size_ntt(16, 97, 1, products=False))
