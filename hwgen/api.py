@@ -3,6 +3,7 @@
 from hwgen.errors import HwgenError, MismatchError, MissingToolError, UsageError
 from hwgen.flow.options import Options
 from hwgen.flow.poly.board import run_polynomials
+from hwgen.flow.poly.core import PRESETS as NTT_PRESETS
 from hwgen.flow.poly.core import generate_ntt as ntt
 from hwgen.flow.reading import lower
 from hwgen.flow.results import Result
@@ -21,6 +22,7 @@ from hwgen.ir.limits import Limits
 from hwgen.progress import Progress
 
 __all__ = [
+    "NTT_PRESETS",
     "HwgenError",
     "Limits",
     "MismatchError",
