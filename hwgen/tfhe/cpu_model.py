@@ -9,6 +9,10 @@ MAX_PRODUCT_BITS = 44
 # Fitted on full batches on one AMD EPYC core with AVX2. `make bench TOPIC=cpu` shows the fit.
 SECONDS_PER_OPERATION = 0.055e-9
 SECONDS_PER_SWITCH_WORD = 0.13e-9
+# Of a block's matrix product: for a word of a wire in each sum, and to gather it for a batch.
+SECONDS_PER_BLOCK_PRODUCT = 0.1e-9
+SECONDS_PER_BLOCK_WORD = 4e-9
+FULL_BATCH = 16
 
 
 def limbs(params: Params) -> int:
@@ -27,3 +31,9 @@ def cpu_seconds(params: Params) -> float:
     to_torus = 4 * (params.k + 1) * len(params.primes)
     operations = params.n * params.degree * (transforms + 2 * inputs * outputs + to_torus)
     return operations * SECONDS_PER_OPERATION + math.prod(params.switch_key_shape) * SECONDS_PER_SWITCH_WORD
+
+
+def block_seconds(params: Params, wires: int, sums: int) -> float:
+    """What a block of so many wires adds to each gate that reads it, when so many sums share it."""
+    each = SECONDS_PER_BLOCK_PRODUCT + SECONDS_PER_BLOCK_WORD / min(sums, FULL_BATCH)
+    return wires * (params.long_dimension + 1) * each
