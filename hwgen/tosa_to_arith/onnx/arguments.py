@@ -73,12 +73,17 @@ class Arguments:
             assert argument.sent
             chosen[own] = local + sum(math.prod(tensor.shape) for tensor in tensors)
             tensors.append(argument.sent[1])
+        if (zeros := unsent.places < 0).any():
+            chosen[zeros] = np.arange(zeros.sum()) + sum(math.prod(tensor.shape) for tensor in tensors)
+            known = apply(steps, np.zeros(unsent.shape, np.float32))[zeros]
+            kind = f"f{element.width // 8}" if element.kind == "float" else np.int64
+            tensors.append(self._function.constant(known.astype(kind)))
         return self._function.take(tensors, chosen)
 
     def send_blocks(self, unsent: Unsent, steps: Steps, bits: int) -> Tensor:
         """Rows in block floating point: each has two more columns, for the constant 1 and the exponent."""
         (argument, _), *others = self._holders(unsent)
-        if others or argument.sent:
+        if others or argument.sent or (unsent.places < 0).any():
             raise ConflictError
         chosen, (rows, columns) = unsent.places - argument.first, unsent.shape
         is_whole = np.array_equal(chosen, places(argument.seen.shape))

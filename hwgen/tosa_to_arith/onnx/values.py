@@ -24,7 +24,7 @@ _NEUTRAL = {"add": 0, "mul": 1, "div": 1, "min": np.inf, "max": -np.inf, "cast":
 
 @dataclass(frozen=True, eq=False)
 class Unsent:
-    """Elements that the client still holds, numbered through all of the model's inputs."""
+    """Elements that the client still holds, numbered through all of the model's inputs. -1 is a zero."""
 
     places: Array
 

@@ -10,7 +10,7 @@ from hwgen.ir.coding import Array
 from hwgen.tosa_to_arith.onnx.function import Shape, Tensor, places
 from hwgen.tosa_to_arith.onnx.nodes import ML, Node, lowers
 from hwgen.tosa_to_arith.onnx.server import Server, is_whole
-from hwgen.tosa_to_arith.onnx.values import Value
+from hwgen.tosa_to_arith.onnx.values import Unsent, Value
 
 Padding = list[tuple[int, int]]
 
@@ -146,8 +146,17 @@ def _pad(node: Node) -> Value:
             settled = server.settled(x)
             steps = tuple(step for step in settled.steps if step.name not in ("min", "max"))
             return replace(settled, base=codes, shape=codes.shape, steps=steps)
-    floats = padded(server, server.floats(x), padding, filling.astype(x.dtype))
-    return Value(floats, x.dtype, floats.shape)
+    x, cells = server.settled(x), np.pad(places(x.shape), padding, constant_values=-1)
+    if not x.is_elementwise or (isinstance(x.base, Tensor) and x.base.is_float):
+        floats = padded(server, server.floats(x), padding, filling.astype(x.dtype))
+        return Value(floats, x.dtype, floats.shape)
+    # Any element will do as padding, once steps have replaced its value.
+    grown, is_padding = server.take([x], cells.clip(0, None)), cells < 0
+    if isinstance(grown.base, Unsent):
+        grown = replace(grown, base=Unsent(np.where(is_padding, -1, grown.base.places)))
+    return grown.then("mul", (~is_padding).astype(x.dtype)).then(
+        "add", (is_padding * filling).astype(x.dtype)
+    )
 
 
 @lowers("Resize")
