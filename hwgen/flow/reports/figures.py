@@ -40,9 +40,12 @@ def describe(
     warnings = [INSECURE] if params.insecure else []
     if float_rotations:
         share = float_rotations / netlist.rotations
+        cure = "Quantising to int8"
+        if program.suffix.lower() == ".onnx":
+            cure = f"`hwgen quantize {program.name} --calibrate ROWS.csv --bits 5 -o OUT.onnx`"
         warnings.append(
             f"Operators on floats take {float_rotations:,} rotations, {share:.0%} of all. "
-            "Quantising to int8 makes each sum and product tens of times cheaper."
+            f"{cure} makes each sum and product tens of times cheaper."
         )
     return {
         "program": program.name,
