@@ -7,9 +7,9 @@ import numpy as np
 
 from hwgen.compiled import Array, entry
 from hwgen.gates import store
-from hwgen.gates.compact import compact
+from hwgen.gates.compact import compact, sums_of
 from hwgen.gates.store import START, Store, load_within, read, rotate, step
-from hwgen.ir.netlist import Netlist
+from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Signature
 from hwgen.ir.words import Source
 from hwgen.tfhe import Params, noise
@@ -96,9 +96,31 @@ class Builder:
         """The same bit, refreshed if it is noisier than this."""
         return self.refresh(literal) if self.norm(literal) > norm + 1e-9 else literal
 
-    def finish(self, signature: Signature, outputs: Sequence[int], sources: Sequence[Source]) -> Netlist:
-        bits = [self.within(literal, self.params.port_norm) for literal in outputs]
-        return compact(self.store, signature, bits, sources)
+    def set_norms(self, first: int, norms: Sequence[float]) -> None:
+        """Of the inputs from `first` on, before any gate reads them."""
+        _norms(self.store)[first + 1 : first + 1 + len(norms)] = norms
+
+    def all_within(self, literals: Sequence[int], norms: float | Array) -> list[int]:
+        """As `within`, for many."""
+        bits = list(literals)
+        for i in np.flatnonzero(_norms(self.store)[np.array(bits, np.int64) >> 1] > norms + 1e-9):
+            bits[i] = self.refresh(bits[i])
+        return bits
+
+    def rows(self, literals: Sequence[int]) -> Sums:
+        return sums_of(self.store, literals)
+
+    def finish(
+        self,
+        signature: Signature,
+        outputs: Sequence[int],
+        sources: Sequence[Source],
+        norm: float | None = None,
+    ) -> Netlist:
+        """The outputs have at most this norm, by default a port's."""
+        return compact(
+            self.store, signature, self.all_within(outputs, norm or self.params.port_norm), sources
+        )
 
     def fits(self, weights: Sequence[int]) -> bool:
         """Whether a sum with these weights is within the budget once its terms are refreshed."""
@@ -114,6 +136,11 @@ def _start(s: Store, source: int) -> tuple[int, int]:
 @entry
 def _norm(s: Store, literal: int) -> float:
     return s.norm[literal >> 1]
+
+
+@entry
+def _norms(s: Store) -> Array:
+    return s.norm
 
 
 @entry

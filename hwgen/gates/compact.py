@@ -1,6 +1,7 @@
 """From the store to a netlist, without the gates and wires that no output needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,17 +25,15 @@ from hwgen.ir.words import Source
 
 
 def compact(store: Store, signature: Signature, outputs: Sequence[int], sources: Sequence[Source]) -> Netlist:
-    rows = [_row(store, literal) for literal in outputs]
+    rows = sums_of(store, outputs)
     gates, wires, taps, term_wire, term_weight = _contents(store)
-    inputs, slots = signature.input_bits, taps.shape[1]
-    output_start = np.cumsum([0, *(len(row[0]) for row in rows)], dtype=np.int64)
-    output_wire = np.array([wire for row in rows for wire in row[0]], np.int32)
+    inputs = signature.input_bits
     # Bounds cannot show that a loose wire holds a bit, and the checker asks that of claimed gates only.
-    alone = output_wire[output_start[:-1][np.diff(output_start) == 1]]
+    alone = rows.wire[rows.start[:-1][np.diff(rows.start) == 1]]
     gates[wires[alone[wires[alone, LOOSE] > 0], GATE], SPAN] = 0
 
     live = np.zeros(len(wires), np.bool_)
-    live[output_wire] = True
+    live[rows.wire] = True
     driven = np.zeros(len(gates) - 1, np.int32)
     _mark(gates, wires, term_wire, live, driven)
     kept = driven > 0
@@ -58,35 +57,38 @@ def compact(store: Store, signature: Signature, outputs: Sequence[int], sources:
         term_weight[terms],
         column(OFFSET, np.int8),
     )
-    output_sums = Sums(
-        output_start,
-        number[output_wire],
-        np.array([weight for row in rows for weight in row[1]], np.int8),
-        np.array([row[2] % (2 * slots) for row in rows], np.int8),
-    )
     return Netlist(
         signature,
-        slots,
+        taps.shape[1],
         gate_sums,
         running(driven[kept], inputs, np.int32),
         taps[order],
         wires[order, CONSTANT].astype(np.int8),
-        output_sums,
+        replace(rows, wire=number[rows.wire]),
         column(SOURCE, np.int32),
         tuple(sources),
         spans=column(SPAN, np.int8),
     )
 
 
-def _row(store: Store, literal: int) -> tuple[list[int], list[int], int]:
-    keys, weights, offset = _loaded(store, literal)
-    return [key & 0xFFFFFFFF for key in keys.tolist()], weights.tolist(), offset
+def sums_of(store: Store, literals: Sequence[int]) -> Sums:
+    """Each literal as a sum of the store's own wires."""
+    rows = np.zeros((3, len(literals) + 1), np.int64)
+    rows[0, :-1] = literals
+    # The first pass only counts the terms.
+    _load_all(store, rows, np.empty((2, 0), np.int32))
+    _load_all(store, rows, terms := np.empty((2, rows[1, -1]), np.int32))
+    return Sums(rows[1].copy(), terms[0], terms[1].astype(np.int8), rows[2, :-1].astype(np.int8))
 
 
 @entry
-def _loaded(s: Store, literal: int) -> tuple[Array, Array, int]:
-    load_one(s, literal)
-    return s.key[: s.size], s.weight[: s.size], s.offset
+def _load_all(s: Store, rows: Array, terms: Array) -> None:
+    """`rows` has the literals, and gets starts and offsets. `terms`, unless empty, gets wires and weights."""
+    for row in range(rows.shape[1] - 1):
+        load_one(s, rows[0, row])
+        rows[1, row + 1], rows[2, row] = rows[1, row] + s.size, s.offset & (2 * s.slots - 1)
+        for i in range(s.size if terms.shape[1] else 0):
+            terms[0, rows[1, row] + i], terms[1, rows[1, row] + i] = s.key[i] & 0xFFFFFFFF, s.weight[i]
 
 
 @entry

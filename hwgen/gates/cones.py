@@ -74,7 +74,7 @@ def tabulate(graph: WordGraph, facts: Facts, cones: list[Cone]) -> WordGraph:
     tables: dict[int, tuple[int, tuple[int, ...]]] = {}
     evaluated: dict[object, list[tuple[int, ...]]] = {}
     for cone in cones:
-        steps, places = _program(graph, facts, cone)
+        steps, places = program(graph, facts, cone.root, cone.nodes)
         key = (steps, facts.ranges[cone.root], tuple(places[node] for node in cone.exits))
         if key not in evaluated:
             columns = _evaluate(steps, _root_values(graph, facts, cone.root))
@@ -102,10 +102,12 @@ def tabulate(graph: WordGraph, facts: Facts, cones: list[Cone]) -> WordGraph:
     return result
 
 
-def _program(graph: WordGraph, facts: Facts, cone: Cone) -> tuple[tuple[Node, ...], dict[int, int]]:
-    """The cone as nodes of its own, the root first; and where each of the graph's nodes went."""
-    steps, places = [Node(Op.INPUT, graph.nodes[cone.root].width)], {cone.root: 0}
-    for index in cone.nodes:
+def program(
+    graph: WordGraph, facts: Facts, root: int, nodes: list[int]
+) -> tuple[tuple[Node, ...], dict[int, int]]:
+    """A cone as nodes of its own, the root first; and where each of the graph's nodes went."""
+    steps, places = [Node(Op.INPUT, graph.nodes[root].width)], {root: 0}
+    for index in nodes:
         node = graph.nodes[index]
         for arg in node.args:
             if arg not in places:

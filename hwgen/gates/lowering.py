@@ -1,6 +1,7 @@
 """Turns each node of a word graph into literals, or into a sum that waits for its reader."""
 
 import itertools
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import cast
 
@@ -8,7 +9,7 @@ from hwgen.gates import bitwise, compare
 from hwgen.gates.bitwise import Pair
 from hwgen.gates.builder import FALSE, TRUE, Builder, input_literals
 from hwgen.gates.demand import Facts
-from hwgen.gates.subcircuits import Kernels
+from hwgen.gates.subcircuits import Subcircuits
 from hwgen.gates.sums import Number, Sum, add_up, fixed, multiply, weighted
 from hwgen.gates.table import look_up
 from hwgen.ir.ranges import EXTREMES, SIGNED_OPS, Range, constant
@@ -21,11 +22,17 @@ _BILLED_TERMS = 4
 
 
 class Lowering:
-    """Call `lower` on each node after its operands. Only the bits that `facts` wants come out right."""
+    """Call `lower` on each node after its operands. Only the bits that `facts` wants come out right.
 
-    def __init__(self, graph: WordGraph, facts: Facts, builder: Builder) -> None:
+    An input whose position is in `computed` is not the program's: that function makes its bits.
+    """
+
+    def __init__(
+        self, graph: WordGraph, facts: Facts, builder: Builder, computed: Mapping[int, Callable[[], Bits]]
+    ) -> None:
+        self._computed = computed
         self._graph, self._nodes, self._facts, self._builder = graph, graph.nodes, facts, builder
-        self._subcircuits = Kernels(builder)
+        self._subcircuits = Subcircuits(builder)
         self._bits: dict[int, Bits] = {}
         self._sums: dict[int, Sum] = {}
         self._numbers: dict[int, Sum] = {}
@@ -145,7 +152,11 @@ class Lowering:
         builder = self._builder
         if op == Op.INPUT:
             assert isinstance(attr, int)
-            return input_literals(self._first_bit[attr], width)
+            return (
+                self._computed[attr]()
+                if attr in self._computed
+                else input_literals(self._first_bit[attr], width)
+            )
         if op in (Op.LTU, Op.LTS):
             return [self._less(args[0], args[1], op == Op.LTS)]
         operands = [self.bits(arg) for arg in args]

@@ -1,5 +1,7 @@
 """From a word graph to a gate netlist."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 
 from hwgen.errors import HwgenError
@@ -8,8 +10,11 @@ from hwgen.gates.cones import tabulate
 from hwgen.gates.costs import prices
 from hwgen.gates.demand import Facts, gather
 from hwgen.gates.estimate import Survey
-from hwgen.gates.lowering import Lowering
+from hwgen.gates.lowering import Bits, Lowering
 from hwgen.gates.order import lowering_order
+from hwgen.gates.wide.cutting import Cut
+from hwgen.gates.wide.splicing import splice
+from hwgen.gates.wide.styles import Pace
 from hwgen.ir.limits import Limits
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.words import WordGraph
@@ -27,10 +32,38 @@ _WORTH_SYNTHESIS = 500
 def map_graph(
     graph: WordGraph, params: Params, limits: Limits = _LIMITS, progress: Progress = SILENT
 ) -> Netlist:
-    """Every gate is within `params.max_norm`, and every output within `params.port_norm`."""
-    graph, facts = _prepare(graph, params, limits)
-    builder = Builder(params, graph.signature.input_bits)
-    lowering, results = Lowering(graph, facts, builder), set(graph.outputs)
+    """With no wide sums. Gates are within `params.max_norm`, and outputs within `params.port_norm`."""
+    return map_survey(Survey(graph), params, lambda _wires, _sums: 1.0, limits, progress)
+
+
+def map_survey(
+    survey: Survey, params: Params, pace: Pace, limits: Limits = _LIMITS, progress: Progress = SILENT
+) -> Netlist:
+    """With those wide sums that the survey allows, and that are faster at this pace."""
+    graph, planner = survey.graph, survey.planner(params, pace)
+    if planner and (plan := planner.plan()).jobs:
+        cut = Cut(plan)
+        words = _lower(Survey(cut.graph), cut.builder, cut.results, limits, progress)
+        netlist = splice(cut.finish(words), plan)
+    else:
+        builder = Builder(params, graph.signature.input_bits)
+        outputs = [bit for word in _lower(survey, builder, {}, limits, progress) for bit in word]
+        netlist = builder.finish(graph.signature, outputs, graph.sources)
+    if netlist.rotations > limits.gates:
+        raise _too_large(graph, netlist.gate_source[limits.gates], limits)
+    return netlist
+
+
+def _lower(
+    survey: Survey,
+    builder: Builder,
+    computed: Mapping[int, Callable[[], Bits]],
+    limits: Limits,
+    progress: Progress,
+) -> list[Bits]:
+    """Each output's bits."""
+    graph, facts = _prepare(survey, builder.params, limits)
+    lowering, results = Lowering(graph, facts, builder, computed), set(graph.outputs)
     for done, index in enumerate(lowering_order(graph, facts.uses)):
         source = graph.node_source[index]
         rotations, terms = builder.start(source)
@@ -45,16 +78,11 @@ def map_graph(
             lowering.bits(index)
         if done % _REPORT_EVERY == 0:
             progress.advance(done, len(graph.nodes), "operations")
-    outputs = [bit for output in graph.outputs for bit in lowering.bits(output)]
-    del lowering
-    netlist = builder.finish(graph.signature, outputs, graph.sources)
-    if netlist.rotations > limits.gates:
-        raise _too_large(graph, netlist.gate_source[limits.gates], limits)
-    return netlist
+    return [lowering.bits(output) for output in graph.outputs]
 
 
-def _prepare(graph: WordGraph, params: Params, limits: Limits) -> tuple[WordGraph, Facts]:
-    survey = Survey(graph)
+def _prepare(survey: Survey, params: Params, limits: Limits) -> tuple[WordGraph, Facts]:
+    graph = survey.graph
     # The model is rough, so it only refuses what is far over. Mapping then counts exactly.
     over = np.flatnonzero(np.cumsum(survey.costs(params)) > 2 * limits.gates + 1000)
     if len(over):

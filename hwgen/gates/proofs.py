@@ -124,8 +124,11 @@ def _bound(
 
 
 @inner
-def _same_rotations(gates: Arrays) -> Array:
-    """For each gate, the first with the same terms in any order. Only the constant may differ."""
+def _same_rotations(gates: Arrays, apart: Array) -> Array:
+    """For each gate, the first with the same terms in any order. Only the constant may differ.
+
+    A gate that is `apart` is like no other.
+    """
     start, wire, weight, offset = gates
     size = 2
     while size < 2 * len(offset):
@@ -133,7 +136,7 @@ def _same_rotations(gates: Arrays) -> Array:
     table, digests = np.zeros(size, np.int32), np.empty(len(offset), np.int64)
     first = np.empty(len(offset), np.int64)
     for gate in range(len(offset)):
-        digest = np.uint64(0)
+        digest = np.uint64((gate + 1) * apart[gate]) * np.uint64(0xD6E8FEB86659FD93)
         for term in range(start[gate], start[gate + 1]):
             mixed = np.uint64(wire[term] + 1) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xD6E8FEB86659FD93)
@@ -153,6 +156,7 @@ def bound_norms(
     gates: Arrays,
     outputs: Arrays,
     wires: Arrays,
+    apart: Array,
     covariance: Array,
     input_norm: float,
     correlated: bool,
@@ -162,7 +166,7 @@ def bound_norms(
     driver, taps, _ = wires
     count, slots, gate_offset = len(gates[3]), taps.shape[1], gates[3]
     inputs = len(driver) - len(taps)
-    first = _same_rotations(gates)
+    first = _same_rotations(gates, apart)
     norms = np.empty(count + len(outputs[3]), np.float64)
     # A source of noise is an input or a rotation. `seat` is its place, plus one, in the current row.
     seat = np.zeros(inputs + count, np.int32)

@@ -14,6 +14,7 @@ from hwgen.errors import Location
 from hwgen.gates.checker import Verdict, check
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.values import secret_bits
+from hwgen.ir.wide import NO_SUM, Block, Wide
 from hwgen.ir.words import Source
 from hwgen.tfhe import Params, noise
 
@@ -46,7 +47,7 @@ def refreshing_inputs(netlist: Netlist, chosen: NDArray[np.bool_]) -> Netlist:
 
     That gate gives 0 for 0, and 1 for any value from 1 to the number of slots.
     """
-    inputs, gates = netlist.signature.input_bits, netlist.gates
+    inputs, gates = netlist.inputs, netlist.gates
     read = np.concatenate([gates.wire, netlist.outputs.wire])
     refreshed = np.intersect1d(np.flatnonzero(chosen), read[read < inputs])
     added = len(refreshed)
@@ -72,4 +73,14 @@ def refreshing_inputs(netlist: Netlist, chosen: NDArray[np.bool_]) -> Netlist:
         gate_source=np.pad(netlist.gate_source, (added, 0), constant_values=len(netlist.sources)),
         sources=(*netlist.sources, Source("input", Location(file))),
         spans=None if netlist.spans is None else np.pad(netlist.spans, (added, 0)),
+        wide=netlist.wide and _after_more_gates(netlist.wide, added, renamed),
     )
+
+
+def _after_more_gates(wide: Wide, added: int, renamed: NDArray[np.int32]) -> Wide:
+    fills = {"table": 0, "shift": 0, "sum": NO_SUM, "modulus": 1}
+    longer = {
+        name: np.pad(getattr(wide, name), (added, 0), constant_values=fill) for name, fill in fills.items()
+    }
+    blocks = tuple(Block(step, renamed[wires]) for step, wires in wide.blocks)
+    return dataclasses.replace(wide, blocks=blocks, **longer)

@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from hwgen.errors import Location
-from hwgen.gates import check, map_graph
+from hwgen.gates import Survey, check, map_graph, map_survey
 from hwgen.ir import netlist_eval, words_eval
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Node, Op, Source, WordGraph
@@ -78,9 +78,23 @@ def _bits(words, widths):
 
 def mapped(graph, params, count=64):
     """The graph's netlist, after it has passed the checker and agreed with the word graph."""
-    netlist = map_graph(graph, params)
+    return verified(graph, map_graph(graph, params), params, vectors(graph, count)[0])
+
+
+def mapped_wide(graph, params, inputs=None, ordinary=False, cheap=False):
+    """The same with wide sums. If they are `cheap`, every sum that can be wide is."""
+    names = [port.name for port in graph.signature.inputs] * ordinary
+    survey = Survey(graph, wide=True, ordinary=names)
+    if cheap:
+        costs = survey.costs(params)
+        survey.costs = lambda _: 100 * (costs + 1)
+    netlist = map_survey(survey, params, lambda wires, _: 1 + wires / 1e5)
+    return verified(graph, netlist, params, inputs or vectors(graph, 64)[0])
+
+
+def verified(graph, netlist, params, inputs):
     check(netlist, params)
-    inputs, widths = vectors(graph, count)
+    widths = [port.element.width for port in graph.signature.inputs for _ in range(port.size)]
     found = netlist_eval.evaluate(netlist, np.array([_bits(v, widths) for v in inputs], np.uint8))
     output_widths = [graph.nodes[output].width for output in graph.outputs]
     for vector, bits in zip(inputs, found.tolist(), strict=True):

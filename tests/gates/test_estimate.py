@@ -8,6 +8,7 @@ from hwgen.errors import HwgenError
 from hwgen.gates import choose_params, map_graph
 from hwgen.gates.estimate import Survey
 from hwgen.ir.words import Op
+from hwgen.tfhe import SECURE
 from tests.gates.graphs import SETS, binary, dense
 
 GRAPHS = {
@@ -25,17 +26,22 @@ def test_the_estimate_is_near_the_count(name, slots):
     assert Survey(GRAPHS[name]).costs(SETS[f"slots{slots}"]).sum() == pytest.approx(count, rel=0.35)
 
 
+def _chosen(name, cost, candidates=SECURE, wide=False):
+    paces = {params: lambda wires, sums, params=params: cost(params) for params in candidates}
+    return choose_params(Survey(GRAPHS[name], wide=wide), paces)
+
+
 def test_dear_rotations_are_chosen_only_where_they_save_enough():
     candidates = SETS["slots4"], SETS["slots8"]
 
     def cost(params):
         return {4: 1.0, 8: 1.7}[params.slots]
 
-    assert choose_params(GRAPHS["dense"], cost, candidates).slots == 8
-    assert choose_params(GRAPHS["less"], cost, candidates).slots == 4
+    assert _chosen("dense", cost, candidates).slots == 8
+    assert _chosen("less", cost, candidates).slots == 4
 
 
 def test_sets_that_do_not_fit_are_passed_over():
-    assert choose_params(GRAPHS["dense"], lambda p: 1.0 if p.slots == 2 else math.inf).slots == 2
+    assert _chosen("dense", lambda p: 1.0 if p.slots == 2 else math.inf).slots == 2
     with pytest.raises(HwgenError, match="no parameter set fits"):
-        choose_params(GRAPHS["dense"], lambda _: math.inf)
+        _chosen("dense", lambda _: math.inf)
