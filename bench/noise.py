@@ -28,7 +28,9 @@ from hwgen.tfhe.ntt import Words
 
 PROGRAMS = ("add32", "cmp32", "dot8", "lut8", "max8", "mul16", "popcount32", "sort4")
 TOLERANCE = 0.15
-GATES = 1024
+# The variances of a rotation and of a modulus switch are sums over the short key's bits, and that of a key
+# switch does not depend on their number. So many keys with few bits show all three, and a whole key confirms.
+KEYS, RUNS, SHORT_BITS, WHOLE_RUNS = 32, 32, 64, 128
 
 
 @dataclass(frozen=True)
@@ -123,22 +125,18 @@ def _rows(sets: list[Params]) -> Iterator[list[object]]:
         )
         name, gate = max(emitted, key=lambda found: noise.tap_norm(params, found[1]).sum())
         norm = noise.tap_norm(params, gate).sum()
-        keys = 32 if params.torus else 8
-        measured = measure(params, gate, keys, GATES // keys, Stream())
-        met = measured.wrong == 0 and all(abs(ratio - 1) <= TOLERANCE for ratio in measured.ratios)
-        described = [
-            f"`{params.name}`",
-            keys,
-            f"{name}, {len(gate)} rotations",
-            f"{norm:.0f} of {params.max_norm:.0f}",
-        ]
-        yield [*described, *measured.ratios, measured.wrong, "met" if met else "MISSED"]
+        many = measure(replace(params, n=SHORT_BITS), gate, KEYS, RUNS, Stream())
+        whole = measure(params, gate, 1, WHOLE_RUNS, Stream())
+        ratios, wrong = [*many.ratios, whole.ratios[0]], many.wrong + whole.wrong
+        met = wrong == 0 and all(abs(ratio - 1) <= TOLERANCE for ratio in ratios)
+        described = [f"`{params.name}`", f"{name}, {len(gate)} rotations", f"{norm:.0f}"]
+        yield [*described, *ratios, wrong, "met" if met else "MISSED"]
 
 
 def main() -> None:
-    print(f"Measured over modelled variance, in {GATES:,} gates for each set.\n")
-    stages = ["One tap", "Its sum", "Key switch", "Modulus switch"]
-    head = ["Set", "Keys", "Noisiest gate", "Norm", *stages, "Wrong bits", "Within 15%"]
+    print(f"Measured over modelled variance, in {KEYS * RUNS:,} gates under {KEYS} keys for each set.\n")
+    stages = ["One tap", "Its sum", "Key switch", "Modulus switch", "One tap, whole key"]
+    head = ["Set", "Noisiest gate", "Norm", *stages, "Wrong bits", "Within 15%"]
     table(head, _rows([*TORUS, *(named(None, slots) for slots in SLOTS)]), name="noise.gates")
     theirs = replace(named("tfhe-rs-ks-pbs"), long_log2_std=math.log2(9.315272083503367e-10))
     table(

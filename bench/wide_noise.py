@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.common import corpus, table
-from bench.noise import TOLERANCE, source_taps
+from bench.noise import KEYS, SHORT_BITS, TOLERANCE, source_taps
 from hwgen import tfhe
 from hwgen.flow import mapping, reading
 from hwgen.flow.options import CPU, Options
@@ -22,8 +22,6 @@ from hwgen.tfhe import noise
 from hwgen.tfhe.evaluator import Evaluator
 
 SETS = ("slots16-wide", "torus16-wide")
-# A rotation's variance is a sum over the short key's bits, so a ninth of them is enough to show it.
-KEYS, SHORT_BITS = 32, 96
 
 
 def wire_errors(netlist: Netlist, params: tfhe.Params, entropy: tfhe.Stream) -> NDArray[np.float64]:
