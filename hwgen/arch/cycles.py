@@ -69,12 +69,12 @@ class CycleModel:
         interval = self.size.interval(self.params)
         return round_up((self.params.k + 3) * interval + pipeline_cycles(self.params, self.size), interval)
 
-    def run(self, batches: Work, outputs: Work) -> int:
-        """A whole program. Each of the `gates` of `outputs` is a sum that is stored, or else switched."""
+    def output_cycles(self, outputs: Work) -> float:
+        """A program's end. Each of the `gates` of `outputs` is a sum that is stored, or else switched."""
         stored, (whole, rest) = outputs.gates - outputs.switched, divmod(outputs.switched, self.size.batch)
         total = self.costs.sums(outputs) + self.costs.move(self.layout.long_words) * (1 + stored)
         total += self.costs.switch(self.size.batch) * whole + self.costs.switch(rest)
-        return round(total.cycles + self.batch_cycles(batches).sum())
+        return total.cycles
 
     def batch_cycles(self, batches: Work) -> Each:
         """While a batch rotates, the wires of the one before are made, and the one after is switched."""
@@ -84,19 +84,22 @@ class CycleModel:
         hidden = (sums * overlaps).shifted(-1) + (wires * followed).shifted(1)
         beside = self._beside(batches.gates, hidden, shifted(batches.switched * overlaps, -1))
         alone = (sums + self.costs.switch(batches.switched)) * ~overlaps + wires * ~followed
+        if self.size.engines:
+            alone += self.costs.instruction(0) * ~overlaps
         return beside + (alone + self.costs.change_over(batches)).cycles
 
     def gate_cycles(self) -> float:
         """For each gate, in a long run of full batches."""
         work = Work.adders(self.size.batch)
         beside = self._beside(work.gates, self.costs.sums(work) + self.costs.wires(work), work.switched)
-        return float(beside + self.costs.change_over(work).cycles) / work.gates
+        return float(beside + self.costs.change_over(work).cycles) / self.size.width
 
     def gates_per_second(self) -> float:
         return self.resources.clock_mhz * 1e6 / self.gate_cycles()
 
     def level_cycles(self, gates: int) -> float:
         """For so many independent gates, from when their operands are there until their wires are."""
+        gates = -(-gates // self.size.copies)
         batches = -(-gates // self.size.batch)
         counts = np.minimum(self.size.batch, gates - self.size.batch * np.arange(batches))
         work = Work(counts, 3 * counts, 2 * counts, 4 * counts, counts, np.zeros(batches, np.bool_))

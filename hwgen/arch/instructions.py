@@ -23,6 +23,7 @@ class Op(enum.IntEnum):
     SEED = 12
     TABLE = 13
     SUMS = 14
+    MEET = 15
 
 
 MEANINGS = {
@@ -40,9 +41,11 @@ MEANINGS = {
     Op.SEED: "Take the masks' seed from the start of the rotation key.",
     Op.TABLE: "After `POWERS`, give the same place `index` the test polynomial at `address`.",
     Op.SUMS: "Make `count` weighted sums of the list of terms at `address`, and write them where it says.",
+    Op.MEET: "In an array: wait until every engine has come to its next `MEET`.",
 }
 
 # `short` says that the sum is a short ciphertext. `value` lies over the fields that `OFFSET` does not use.
+# An array's addresses have 40 bits. The top 8 lie in the field's lowest, which alignment leaves free.
 FIELDS = {
     "op": slice(0, 4),
     "short": slice(4, 5),
@@ -59,10 +62,20 @@ def encode(op: Op, **fields: ArrayLike) -> NDArray[np.uint64]:
     words = np.array([op], np.uint64)
     for name, given in fields.items():
         bits, values = FIELDS[name], np.asarray(given, np.int64)
+        if name == "address":
+            values = np.where(values % 256 | values >> 40, values, values % 2**32 | values >> 32)
         if np.any(values >> (bits.stop - bits.start)):
             raise ValueError(f"the {name} of {op.name} does not fit its field")
         words = words | values.astype(np.uint64) << np.uint64(bits.start)
     return words
+
+
+def relocated(words: NDArray[np.uint64], distance: int) -> NDArray[np.uint64]:
+    """The same instructions, with addresses that are so much higher."""
+    start = np.uint64(FIELDS["address"].start)
+    field = (words >> start).astype(np.int64)
+    moved = encode(Op.HALT, address=(field >> 8 << 8 | field % 256 << 32) + distance)
+    return moved >> start << start | words ^ words >> start << start
 
 
 def markdown_table() -> str:

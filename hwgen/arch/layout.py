@@ -8,7 +8,6 @@ from hwgen.errors import HwgenError
 from hwgen.tfhe.params import Params
 
 WORD_BYTES = WORD_BITS // 8
-ADDRESS_BITS = 32
 # The batch summer reads its terms in chunks of so many, and their weights have so many bits.
 CHUNK_TERMS, WEIGHT_BITS = 16, 16
 WEIGHTS_A_WORD = WORD_BITS // WEIGHT_BITS

@@ -13,6 +13,9 @@ from hwgen.tfhe.masks import SWITCH_GROUP
 from hwgen.tfhe.params import Params
 
 MAX_BATCH = 255
+# Vitis joins at most so many ports to one bank of memory, and all reach that of the ciphertexts.
+MAX_ENGINES = 15
+ADDRESS_BITS, ARRAY_ADDRESS_BITS = 32, 40
 WORD_BITS = 64
 BURST_BYTES = 256
 MIN_BURST_BEATS = 16
@@ -30,7 +33,7 @@ _RECORD = Record(
         "reads": int,
         "family": str,
     },
-    later={"sum_lanes": int, "cipher_units": int},
+    later={"sum_lanes": int, "cipher_units": int, "engines": int},
 )
 
 
@@ -42,6 +45,8 @@ class EngineSize:
     The batch summer makes `sum_lanes` sums at once; with none, gates cannot have test polynomials of their
     own either. With `cipher_units`, which are double rounds of ChaCha20, the keys' masks are made on the
     chip. With none, the keys are read whole.
+
+    With `engines`, this is an array of so many, which has a top of its own and wider addresses.
     """
 
     lanes: int
@@ -52,6 +57,7 @@ class EngineSize:
     family: str = "ecp5"
     sum_lanes: int = 0
     cipher_units: int = 0
+    engines: int = 0
 
     def __post_init__(self) -> None:
         groups, rest = divmod(self.switch_lanes, SWITCH_GROUP if self.seeded else 1)
@@ -66,6 +72,7 @@ class EngineSize:
             f"the batch must be 1 to {MAX_BATCH}": 1 <= self.batch <= MAX_BATCH,
             f"sum_lanes must be 0 to {MAX_BATCH}": 0 <= self.sum_lanes <= MAX_BATCH,
             f"cipher_units must be 0 or one of {cipher.UNITS}": self.cipher_units in (0, *cipher.UNITS),
+            f"an array has at most {MAX_ENGINES} engines": 0 <= self.engines <= MAX_ENGINES,
             "the bus must have 64 to 1024 bits": WORD_BITS <= self.bus_bits <= 1024,
             "reads must be 2 to 64": 2 <= self.reads <= 64,
             "switch_lanes must fill a beat of the bus": self.switch_run >= self.beat_words,
@@ -74,6 +81,19 @@ class EngineSize:
         for rule, holds in rules.items():
             if not holds:
                 raise HwgenError(f"bad engine size: {rule}")
+
+    @property
+    def copies(self) -> int:
+        return max(1, self.engines)
+
+    @property
+    def width(self) -> int:
+        """The gates that all engines rotate together, which is a plan's batch."""
+        return self.copies * self.batch
+
+    @property
+    def address_bits(self) -> int:
+        return ARRAY_ADDRESS_BITS if self.engines else ADDRESS_BITS
 
     @property
     def seeded(self) -> bool:

@@ -5,7 +5,11 @@ from contextlib import ExitStack, contextmanager
 
 from hwgen.arch import EngineSize
 from hwgen.arch.registers import version_of
+from hwgen.errors import UsageError
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.array.driver import driving
+from hwgen.runtime.array.pynq import open_pynq
+from hwgen.runtime.array.xrt import open_xrt
 from hwgen.runtime.driver import Driver, require_version
 from hwgen.runtime.link.bridges import open_ethernet, open_serial, parse_address
 from hwgen.runtime.link.engine import BoardTransport
@@ -20,7 +24,15 @@ def open_board(
     """A driver for the board's engine, whatever its size, with the DRAM up.
 
     `ethernet` is an address to give the board. Without it, everything goes over the serial port.
+    In place of that port, `pynq:FILE.bit` or `xrt:FILE.xclbin` loads an array onto one of AMD's boards.
     """
+    library, _, design = port.partition(":")
+    if opener := {"pynq": open_pynq, "xrt": open_xrt}.get(library):
+        if ethernet:
+            raise UsageError(f"--ethernet goes with a serial port, not with {library}:")
+        with opener(design) as card, driving(card, params) as driver:
+            yield driver
+        return
     address = None if ethernet is None else parse_address(ethernet)
     with ExitStack() as stack:
         transport = BoardTransport(stack.enter_context(open_serial(port)), progress)

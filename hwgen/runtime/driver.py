@@ -173,8 +173,7 @@ class Driver:
             if not status:
                 raise HwgenError("the engine was reset in the middle of the run")
             causes = (FLAG_MEANINGS[str(flag.name)] for flag in status & ~Status.STOPPED)
-            index = (self.read("instruction") - image.address) // WORD_BYTES
-            raise HwgenError(f"the engine stopped at instruction {index}: {', and '.join(causes)}")
+            raise HwgenError(f"{self._event(image, 'stopped')}: {', and '.join(causes)}")
         counters = Counters(**{register.name: self.read(register.name) for register in COUNTERS})
         self.write("control", Control.ACKNOWLEDGE)
         region = image.outputs
@@ -202,15 +201,16 @@ class Driver:
             waited = waited + passed if instruction == before else 0
             still = 0 if passed else still + 1
             if waited > limit or still > STILL_POLLS:
+                error = HwgenError(self._event(image, "hangs"), hint="check its memory and clock")
                 self.write("control", Control.ABORT)
-                index = (instruction - image.address) // WORD_BYTES
-                raise HwgenError(
-                    f"the engine hangs at instruction {index}", hint="check its memory and clock"
-                )
-            total = image.rotations * self.params.n
+                raise error
+            total = -(-image.rotations // self.size.copies) * self.params.n
             progress.advance(min(total, self.read("busy") // turn), total, "iterations")
             self.transport.wait()
         return status
+
+    def _event(self, image: Image, verb: str) -> str:
+        return f"the engine {verb} at instruction {(self.read('instruction') - image.address) // WORD_BYTES}"
 
     def _patience(self, image: Image) -> int:
         """The most cycles that any one instruction should take."""

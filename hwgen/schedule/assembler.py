@@ -25,12 +25,16 @@ class _Phase(enum.IntEnum):
     """What happens, in order, between the start of one batch's rotation and just after the next's.
 
     A batch is summed and switched early, beside the rotation before it, unless it needs that one's wires.
+    An array's engines meet before they read wires that others made, and before they write to a home that
+    another may still be reading or writing.
     """
 
+    EARLY_MEET = enum.auto()
     EARLY_SUMS = enum.auto()
     EARLY_SWITCH = enum.auto()
     DUMP = enum.auto()
     URGENT_WIRES = enum.auto()
+    LATE_MEET = enum.auto()
     LATE_SUMS = enum.auto()
     LATE_SWITCH = enum.auto()
     POWERS = enum.auto()
@@ -62,12 +66,14 @@ class Assembler:
         batch, place = runs(np.diff(start))
         self._rotations(np.arange(first, end), start - start[0], first + batch, place, vector, gate)
         self._wires(first + batch, place, vector, gate)
+        self._meet(np.arange(first, end))
 
     def results(self, index: Array) -> None:
         """These outputs. Under the short key they are switched a batch at a time, straight to memory."""
         outputs, width, params = self.placement.outputs, self.layout.size.batch, self.layout.params
         item, rows = np.arange(len(index)), Rows.of_outputs(self.netlist, index)
         where, address = (len(self.plan), _Phase.WIRES, item), outputs.address + index * outputs.stride
+        self._meet(np.array([len(self.plan)]))
         self._sums(where, rows, short=False)
         self._offsets(where, rows.sums.offset[rows.row].astype(np.int64) * params.unit % params.modulus)
         if not self.netlist.short_key_ports:
@@ -116,7 +122,8 @@ class Assembler:
         self._emit(
             where, encode(Op.TABLE, index=place[own], address=(table[own] - 1) * layout.table_bytes), own
         )
-        self._emit((steps, _Phase.ROTATE, 0), encode(Op.ROTATE, count=np.diff(start)))
+        some = np.flatnonzero(np.diff(start))
+        self._emit((steps, _Phase.ROTATE, 0), encode(Op.ROTATE, count=np.diff(start)[some]), some)
         self._emit((batch + 1, _Phase.DUMP, members), encode(Op.DUMP, index=place, address=self._dump(place)))
 
     def _wires(self, batch: Array, place: Array, vector: Array, gate: Array) -> None:
@@ -133,6 +140,11 @@ class Assembler:
         )
         self._offsets(where, self.constants.wires[wire - netlist.inputs])
         self._emit(where, encode(Op.STORE, address=self.placement.address(vector[member], wire)))
+
+    def _meet(self, steps: Array) -> None:
+        if self.layout.size.engines:
+            for phase, when in ((_Phase.EARLY_MEET, steps), (_Phase.LATE_MEET, steps[self.dependent[steps]])):
+                self._emit((when, phase, 0), encode(Op.MEET).repeat(len(when)))
 
     def _sums(self, where: Where, rows: Rows, short: bool) -> None:
         """A list's results are added before the next list writes over them."""

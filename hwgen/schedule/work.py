@@ -1,27 +1,33 @@
 """What a planned program asks of the engine, for the cycle model."""
 
+import dataclasses
+
 import numpy as np
 
 from hwgen.arch import CycleModel, EngineSize, Layout, Resources, Work
+from hwgen.arch.array.registers import RELOCATION_CYCLES
 from hwgen.compiled import Array
 from hwgen.ir.netlist import Netlist
 from hwgen.schedule.graph import Plan
 from hwgen.schedule.segments import runs, segment_sums
+from hwgen.schedule.shares import shares
 from hwgen.schedule.term_lists import Rows, TermLists
 from hwgen.tfhe.params import Params
 
 
 def model_cycles(netlist: Netlist, plan: Plan, params: Params, size: EngineSize, resources: Resources) -> int:
-    """What the cycle model predicts for `assemble`'s program."""
-    model, outputs = CycleModel(params, size, resources), plan.vectors * len(netlist.outputs)
-    results = Work(
-        outputs,
-        wires=0,
-        taps=0,
-        switched=outputs * netlist.short_key_ports,
-        **_output_sums(netlist, plan, model.layout),
-    )
-    return model.run(batch_work(netlist, plan, model.layout), results)
+    """What the cycle model predicts for `assemble`'s program.
+
+    An array's engines meet between making wires and summing, so each kind of work lasts as its most does.
+    """
+    if size.engines:
+        resources = dataclasses.replace(resources, latency=resources.latency + RELOCATION_CYCLES)
+    model, batches, results = CycleModel(params, size, resources), [], []
+    for share in shares(netlist, plan, size.copies):
+        outputs, sums = len(share.outputs), _output_sums(netlist, share.outputs, model.layout)
+        results.append(Work(outputs, wires=0, taps=0, switched=outputs * netlist.short_key_ports, **sums))
+        batches.append(batch_work(netlist, share.plan, model.layout))
+    return round(model.batch_cycles(_most(batches)).sum() + model.output_cycles(_most(results)))
 
 
 def batch_work(netlist: Netlist, plan: Plan, layout: Layout) -> Work:
@@ -54,8 +60,8 @@ def reads_short(netlist: Netlist) -> Array:
     return segment_sums(netlist.gates.wire < netlist.inputs, netlist.gates.start) > 0
 
 
-def _output_sums(netlist: Netlist, plan: Plan, layout: Layout) -> dict[str, Array]:
-    rows = Rows.of_outputs(netlist, np.arange(plan.vectors * len(netlist.outputs)))
+def _output_sums(netlist: Netlist, outputs: Array, layout: Layout) -> dict[str, Array]:
+    rows = Rows.of_outputs(netlist, outputs)
     return {name: each.sum() for name, each in _sums(TermLists(netlist, rows, layout), 1, True).items()}
 
 
@@ -71,3 +77,7 @@ def _sums(lists: TermLists, groups: int, long: Array | bool) -> dict[str, Array]
         "lists": np.bincount(of_lists, minlength=groups),
         "wide_terms": np.bincount(of_lists, lists.terms, groups),
     }
+
+
+def _most(works: list[Work]) -> Work:
+    return Work(**{name: np.max([vars(work)[name] for work in works], axis=0) for name in vars(works[0])})

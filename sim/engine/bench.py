@@ -10,7 +10,9 @@ from cocotb.task import bridge
 from hwgen.arch import EngineSize
 from hwgen.arch.image import Image, Region
 from hwgen.progress import Progress
+from hwgen.runtime.array.driver import ArrayDriver
 from hwgen.runtime.driver import Driver
+from hwgen.sim.array.harness import HarnessCard, memory_bytes
 from hwgen.sim.engine.transport import GIVEN, PROGRESS_MARK, RESULT, HarnessTransport
 from hwgen.sim.runner import bench_settings
 from hwgen.tfhe import Params
@@ -29,11 +31,13 @@ async def runs_the_program(dut: Any) -> None:
         given = dict(file)
     regions = {name: Region(**settings["image"][name]) for name in ("inputs", "outputs")}
     image = Image(**settings["image"] | regions | {"program": given["program"].tobytes()})
-    transport = HarnessTransport(dut, size.beat_bytes, image.end)
+    transport = HarnessTransport(dut, size.beat_bytes, memory_bytes(image, size))
     await transport.reset()
 
     def drive() -> None:
-        driver = Driver(transport, params, size)
+        driver = (
+            ArrayDriver(HarnessCard(transport), params) if size.engines else Driver(transport, params, size)
+        )
         driver.load_packed_keys(given["keys"].tobytes())
         run = driver.run(image, given["inputs"], _Relay())
         np.savez(RESULT, outputs=run.outputs, counters=dataclasses.astuple(run.counters))

@@ -23,6 +23,7 @@ module engine_harness (
         .m_axi_awid(), .m_axi_awsize(), .m_axi_awburst(), .m_axi_wstrb(), .m_axi_bid(1'b0),
         .*
     );
+    engine_store #(`BUS_BITS) store (.*);
     engine_memory #(`BUS_BITS) memory (
         .araddr(m_axi_araddr), .arlen(m_axi_arlen), .arvalid(m_axi_arvalid), .arready(m_axi_arready),
         .rdata(m_axi_rdata), .rresp(m_axi_rresp), .rlast(m_axi_rlast),

@@ -2,9 +2,11 @@
 
 import cocotb
 import numpy as np
+import pytest
 from cocotb.task import bridge
 
 from hwgen import tfhe
+from hwgen.errors import HwgenError
 from hwgen.flow.board import engine_driver
 from hwgen.flow.verbs.selftest import check_board
 from hwgen.runtime.link.bridges import EthernetLink
@@ -15,13 +17,14 @@ from hwgen.sim.board.pins import BOARD_ADDRESS, RgmiiSocket, power_up
 from tests.netlists import adder_chain
 from tests.sim.engine_oracle import expected_outputs
 
-PARAMS = tfhe.named("toy", 4)
+PARAMS = tfhe.named("toy-2p", 4)
 
 
 def add(link, ethernet):
-    secret, seeded = tfhe.keygen(PARAMS)
-    key, netlist = seeded.expand(), adder_chain(2)
+    (secret, key), netlist = tfhe.keygen(PARAMS), adder_chain(2)
     transport = BoardTransport(link)
+    with pytest.raises(HwgenError, match=r"takes keys of version 2 .* those of toy are of version 1"):
+        engine_driver(transport, tfhe.named("toy", 4))
     driver = engine_driver(transport, PARAMS)
     transport.use_ethernet(ethernet)
     driver.load_keys(key)

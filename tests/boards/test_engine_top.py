@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from hwgen import boards, tfhe
-from hwgen.arch import size_engine
+from hwgen.arch.sizing import with_lanes
 from hwgen.boards.clocks import CoreClock
 from hwgen.flow.synth_designs import engine_top
 from hwgen.sim.board.probe import probed_top
@@ -31,7 +31,7 @@ def test_second_board_with_a_wide_bus_and_no_ethernet():
 
 @pytest.mark.slow
 def test_a_program_runs_from_the_pins_under_the_real_driver():
-    board, params = quickened(boards.find("ecpix5")), tfhe.named("toy", 4)
-    size = size_engine(params, board.resources, multipliers=13, parallelism=2)
+    board, params = quickened(boards.find("ecpix5")), tfhe.named("toy-2p", 4)
+    size = with_lanes(params, board.resources, lanes=2, batch=2, cipher_units=2)
     top = engine_top(board, params, size, CoreClock(board, board.clock_mhz), SUBSTITUTES)
     assert simulate_board(top, board, "tests.boards.bench_program", optimise=True) == 1

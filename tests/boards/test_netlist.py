@@ -11,6 +11,7 @@ from amaranth.back import rtlil
 from hwgen import boards, tools
 from hwgen.arch import size_engine
 from hwgen.boards.synthesis import TOP, synthesise
+from hwgen.rtl.array import top_name
 from hwgen.rtl.engine import Engine
 from hwgen.sim.engine import run as engine_sim
 from tests.sim.engine_oracle import TOY, expected_outputs, random_inputs, random_key, random_netlist
@@ -33,7 +34,7 @@ def synthesised_verilog(engine, folder):
         "opt_expr -keepdc",
         "opt_clean -purge",
         "memory_collect",
-        f"rename {TOP} {engine_sim.TOP}",
+        f"rename {TOP} {top_name(engine.size)}",
         "write_verilog -noattr netlist.v",
     ]
     tools.yosys(steps, folder)

@@ -12,7 +12,6 @@ from cocotb.task import bridge, resume
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiBus, AxiSlave
 
-from hwgen.arch import EngineSize
 from hwgen.arch.instructions import Op, encode
 from hwgen.arch.registers import Control, Status
 from hwgen.errors import HwgenError
@@ -20,12 +19,21 @@ from hwgen.runtime.driver import Driver
 from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble
 from hwgen.sim.engine.transport import RegisterPort
+from hwgen.sim.runner import bench_settings
 from hwgen.sim.streams import start
-from tests.sim.engine_oracle import TOY, expected_outputs, random_inputs, random_key, random_netlist, shrunk
+from tests.sim.engine_oracle import (
+    BUS_ENGINES,
+    expected_outputs,
+    random_inputs,
+    random_key,
+    random_netlist,
+    with_large_weights,
+)
 
-PARAMS = shrunk(TOY, n=3, ks_levels=1)
-SIZE = EngineSize(lanes=2, batch=2, switch_lanes=2, bus_bits=128)
+PARAMS, SIZE = BUS_ENGINES[bench_settings()]
 NETLIST = random_netlist(PARAMS, gates=1, outputs=0)
+if SIZE.sum_lanes:
+    NETLIST = with_large_weights(NETLIST)
 INPUTS = random_inputs(PARAMS, NETLIST, 2)
 IMAGE = assemble(NETLIST, plan(NETLIST, 2, SIZE.batch), PARAMS, SIZE)
 EXPECTED = expected_outputs(NETLIST, random_key(PARAMS), INPUTS)
@@ -171,12 +179,14 @@ def reports_error_responses(board, driver):
 def reports_bad_instructions(board, driver):
     here = IMAGE.inputs.address
     bad = [
-        *([word] for word in (0, 12, 15)),
+        *([word] for word in (0, 15, *([] if SIZE.seeded else [Op.SEED]))),
         *(encode(op, count=1, address=here + 128) for op in (Op.ADD, Op.TAP, Op.STORE, Op.SWITCH, Op.DUMP)),
         *(encode(op, count=0, address=here) for op in (Op.ADD, Op.TAP, Op.SWITCH, Op.ROTATE)),
         *(encode(op, count=SIZE.batch + 1, address=here) for op in (Op.SWITCH, Op.ROTATE)),
         *(encode(op, index=SIZE.batch, address=here) for op in (Op.DIGITS, Op.POWERS, Op.DUMP)),
         encode(Op.TAP, count=1, index=PARAMS.slots, address=here),
+        encode(Op.TABLE, index=SIZE.batch if SIZE.sum_lanes else 0, address=here),
+        *(encode(Op.SUMS, count=count, address=here) for count in (0, SIZE.sum_lanes + 1)),
     ]
     for instruction in bad:
         # With a rotation under way, there are reads to wait out.

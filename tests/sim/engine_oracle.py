@@ -5,8 +5,10 @@ import functools
 
 import numpy as np
 
+from hwgen.arch import EngineSize
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Element, Port, Signature
+from hwgen.ir.wide import NO_SUM, Wide
 from hwgen.ir.words import Location, Source
 from hwgen.runtime.files import expanded
 from hwgen.tfhe import EvalKey, SeededEvalKey, named, reference, residues
@@ -17,6 +19,15 @@ TOY = named("toy")
 def shrunk(params, **changes):
     """The same words and digits, with fewer iterations or shorter polynomials."""
     return dataclasses.replace(params, name="shrunk", **changes)
+
+
+BUS_ENGINES = {
+    "prime": (shrunk(TOY, n=3, ks_levels=1), EngineSize(lanes=2, batch=2, switch_lanes=2, bus_bits=128)),
+    "torus": (
+        shrunk(named("toy-2p"), n=3, ks_levels=1),
+        EngineSize(2, 2, 24, 128, sum_lanes=2, cipher_units=2),
+    ),
+}
 
 
 @functools.cache
@@ -82,6 +93,20 @@ def random_netlist(params, gates, inputs=3, outputs=3):
         (Source("arith.addi", Location("random.mlir", 1, 1)),),
         short,
     )
+
+
+def with_large_weights(netlist):
+    """The same gates for the batch summer: each weight is one of the two largest that it takes."""
+    weights = np.where(netlist.gates.weight < 0, -(2**15) + 1, 2**15 - 1).astype(np.int16)
+    count, none = netlist.rotations, np.zeros(0, np.int32)
+    each = (
+        np.zeros(count, np.uint8),
+        np.zeros(count, np.uint32),
+        np.full(count, NO_SUM),
+        np.ones(count, np.int64),
+    )
+    wide = Wide({}, netlist.tables, *each, none, none, none, (), ())
+    return dataclasses.replace(netlist, gates=dataclasses.replace(netlist.gates, weight=weights), wide=wide)
 
 
 def expected_outputs(netlist, key, inputs, rotate=None):

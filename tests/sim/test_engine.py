@@ -5,7 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 
-from hwgen.arch import SIMULATED, EngineSize, size_engine
+from hwgen.arch import SIMULATED, EngineSize
+from hwgen.arch.sizing import with_lanes
+from hwgen.ir.netlist import Sums
 from hwgen.rtl.engine import Engine
 from hwgen.runtime.definition import evaluate
 from hwgen.runtime.files import expanded
@@ -13,10 +15,18 @@ from hwgen.schedule.graph import plan
 from hwgen.schedule.image import model_cycles
 from hwgen.sim.engine.run import run_engine
 from hwgen.sim.runner import simulate
-from hwgen.tfhe import SECURE, named
+from hwgen.tfhe import SECURE, TORUS, named
 from hwgen.tfhe.params import PRIME_50
-from tests.sim import bench_engine_bus
-from tests.sim.engine_oracle import TOY, expected_outputs, random_inputs, random_key, random_netlist, shrunk
+from tests.sim.engine_oracle import (
+    BUS_ENGINES,
+    TOY,
+    expected_outputs,
+    random_inputs,
+    random_key,
+    random_netlist,
+    shrunk,
+    with_large_weights,
+)
 from tests.wide_netlists import wide_netlist
 
 NARROW = TOY, EngineSize(lanes=1, batch=3, switch_lanes=2, sum_lanes=2)
@@ -53,31 +63,69 @@ SHAPES = {
 }
 
 
-def check(params, size, gates, vectors, resources=SIMULATED):
-    netlist, key = random_netlist(params, gates), random_key(params)
-    inputs = random_inputs(params, netlist, vectors)
-    run = run_engine(netlist, params, size, key, inputs, resources=resources)
-    assert np.array_equal(run.outputs, expected_outputs(netlist, key, inputs))
-    assert run.counters.busy == gates * vectors * params.n * (params.k + 1) * params.degree // size.lanes
+QUICK = (
+    "one lane",
+    "short ports, odd counts",
+    "50 bits, a batch of one",
+    "more short words than long",
+    "two primes, seeded",
+)
+SLOW_MEMORY = dataclasses.replace(SIMULATED, bandwidth=2e8, latency=70, bus_bits=64)
+
+
+def shapes(names):
+    return [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in names]
+
+
+def run_against(expected, netlist, params, size, vectors, resources=SIMULATED, stall=0):
+    """The run's cycles, over the model's."""
+    key, inputs = random_key(params), random_inputs(params, netlist, vectors)
+    run = run_engine(netlist, params, size, key, inputs, resources=resources, stall=stall)
+    assert np.array_equal(run.outputs, expected(netlist, expanded(key), inputs))
+    assert (
+        run.counters.busy
+        == netlist.rotations * vectors * params.n * (params.k + 1) * params.degree // size.lanes
+    )
     return run.counters.cycles / model_cycles(
         netlist, plan(netlist, vectors, size.batch), params, size, resources
     )
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+def check(params, size, gates, vectors, **memory):
+    return run_against(expected_outputs, random_netlist(params, gates), params, size, vectors, **memory)
+
+
+def check_wide(params, size, vectors, **memory):
+    def expected(netlist, key, inputs):
+        return [evaluate(netlist, key, vector) for vector in inputs]
+
+    return run_against(expected, wide_netlist(params.slots), params, size, vectors, **memory)
+
+
+@pytest.mark.parametrize("shape", shapes(SHAPES))
 def test_any_shape_of_engine_gives_the_definitions_bits(shape):
-    print("MODEL", 1 / check(*SHAPES[shape], gates=5, vectors=3))
+    check(*SHAPES[shape], gates=5, vectors=3, stall=0.4)
 
 
-@pytest.mark.parametrize("shape", [shape for shape, (_, size) in SHAPES.items() if size.sum_lanes])
+@pytest.mark.parametrize("shape", shapes(name for name, (_, size) in SHAPES.items() if size.sum_lanes))
 def test_wide_sums_and_test_polynomials_give_the_definitions_bits(shape):
     params, size = SHAPES[shape]
-    netlist, key, vectors = wide_netlist(params.slots), random_key(params), min(size.batch, 4)
-    inputs = random_inputs(params, netlist, vectors)
-    run = run_engine(netlist, params, size, key, inputs)
-    assert np.array_equal(run.outputs, [evaluate(netlist, expanded(key), vector) for vector in inputs])
-    predicted = model_cycles(netlist, plan(netlist, vectors, size.batch), params, size, SIMULATED)
-    print("MODEL", predicted / run.counters.cycles)
+    check_wide(params, size, min(size.batch, 4), stall=0.4)
+
+
+@pytest.mark.parametrize("engine", [NARROW, SEEDED], ids=["prime", "torus"])
+@pytest.mark.parametrize("terms", [15, 16, 17])
+def test_the_largest_weights_in_lists_that_end_about_a_chunks_end(engine, terms):
+    netlist = random_netlist(engine[0], gates=1, inputs=terms)
+    signs = np.where(np.arange(terms) % 5, -1, 1).astype(np.int8)
+    gates = Sums(np.array([0, terms]), np.arange(terms, dtype=np.int32), signs, netlist.gates.offset)
+    run_against(
+        expected_outputs, with_large_weights(dataclasses.replace(netlist, gates=gates)), *engine, vectors=1
+    )
+
+
+def test_the_model_knows_the_cipher_and_the_batch_summer():
+    assert check_wide(*SEEDED, vectors=3, resources=SLOW_MEMORY) == pytest.approx(1, abs=0.05)
 
 
 def test_a_program_of_no_gates():
@@ -85,8 +133,7 @@ def test_a_program_of_no_gates():
 
 
 def test_a_slow_memory_changes_only_the_time():
-    slow = dataclasses.replace(SIMULATED, bandwidth=2e8, latency=70, bus_bits=64)
-    assert check(*NARROW, gates=8, vectors=2, resources=slow) == pytest.approx(1, abs=0.1)
+    assert check(*NARROW, gates=8, vectors=2, resources=SLOW_MEMORY) == pytest.approx(1, abs=0.1)
 
 
 def test_waves_and_verilog_are_left_but_no_key(tmp_path):
@@ -102,12 +149,18 @@ def test_waves_and_verilog_are_left_but_no_key(tmp_path):
 
 
 def test_stalls_resets_errors_and_bad_instructions():
-    engine = Engine(bench_engine_bus.PARAMS, bench_engine_bus.SIZE)
-    assert simulate(engine, bench_engine_bus.__name__) == 5
+    assert simulate(Engine(*BUS_ENGINES["prime"]), "tests.sim.bench_engine_bus", settings="prime") == 5
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("params", [*SECURE, named("tfhe-rs")], ids=lambda params: params.name)
-def test_the_words_digits_and_degree_of_every_named_set(params):
-    few = shrunk(params, n=2)
-    check(few, dataclasses.replace(size_engine(few), batch=2), gates=2, vectors=1)
+def test_resets_and_aborts_with_the_cipher_and_the_batch_summer_at_work():
+    engine = Engine(*BUS_ENGINES["torus"])
+    assert simulate(engine, "tests.sim.bench_engine_bus", settings="torus", only="reset|aborts|bad") == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted({params.name for params in (*SECURE, *TORUS)} | {"tfhe-rs"}))
+def test_the_words_digits_and_degree_of_every_named_set(name):
+    few = shrunk(named(name), n=2)
+    size = with_lanes(few, SIMULATED, 1 + few.torus, 2, cipher_units=2 * few.torus)
+    check(few, size, gates=2, vectors=1, stall=0.4)

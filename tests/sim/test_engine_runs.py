@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from bench.engine import full_adders
+from bench.engine import full_adders, simulated
 from hwgen.arch import SIMULATED, CycleModel, size_engine, transform
 from hwgen.rtl.engine import digits
 from hwgen.runtime.files import expanded
@@ -93,7 +93,7 @@ def test_add8_at_the_secure_parameters(hwgen, corpus):
 def test_one_full_batch_keeps_the_multipliers_busy():
     params = named("slots4")
     size = size_engine(params)
-    counters, predicted = full_adders(params, size, SIMULATED, size.batch)
+    counters, predicted = simulated(full_adders(4, 1), size.batch, params, size, SIMULATED)
     assert size.multipliers(params) >= 16
     assert counters.utilisation(params, size) > 0.5
     assert predicted == pytest.approx(counters.cycles, rel=0.05)
@@ -103,7 +103,7 @@ def test_one_full_batch_keeps_the_multipliers_busy():
 def test_a_wide_engine_is_busy_and_as_modelled():
     params = named("slots4")
     size = size_engine(params, multipliers=172)
-    counters, _ = full_adders(params, size, SIMULATED, 3 * size.batch)
+    counters, _ = simulated(full_adders(4, 1), 3 * size.batch, params, size, SIMULATED)
     cycles = counters.period / size.batch
     assert size.multipliers(params) >= 120
     assert params.products / size.multipliers(params) / cycles >= 0.85

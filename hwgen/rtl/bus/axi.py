@@ -3,7 +3,7 @@
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.arch.layout import ADDRESS_BITS
+from hwgen.arch.size import ADDRESS_BITS
 
 INCR = 1
 
@@ -14,9 +14,9 @@ def _channel(prefix: str, forward: bool, **widths: int) -> dict[str, wiring.Memb
     return {**members, f"{prefix}ready": against(1)}
 
 
-def channels(data_bits: int, *names: str) -> wiring.Signature:
+def channels(data_bits: int, address_bits: int, *names: str) -> wiring.Signature:
     """Some of the five channels of AXI4."""
-    address = {"id": 1, "addr": ADDRESS_BITS, "len": 8, "size": 3, "burst": 2}
+    address = {"id": 1, "addr": address_bits, "len": 8, "size": 3, "burst": 2}
     every = {
         "aw": _channel("aw", True, **address),
         "w": _channel("w", True, data=data_bits, strb=data_bits // 8, last=1),
@@ -27,8 +27,8 @@ def channels(data_bits: int, *names: str) -> wiring.Signature:
     return wiring.Signature({port: member for name in names for port, member in every[name].items()})
 
 
-def axi_signature(data_bits: int) -> wiring.Signature:
-    return channels(data_bits, "aw", "w", "b", "ar", "r")
+def axi_signature(data_bits: int, address_bits: int = ADDRESS_BITS) -> wiring.Signature:
+    return channels(data_bits, address_bits, "aw", "w", "b", "ar", "r")
 
 
 def axi_lite_signature(address_bits: int) -> wiring.Signature:

@@ -5,7 +5,6 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hwgen.arch.layout import ADDRESS_BITS
 from hwgen.arch.size import EngineSize
 
 
@@ -21,8 +20,10 @@ class Transfer(wiring.PureInterface):
 class Request(wiring.Signature):
     """The signature of a `Transfer`."""
 
-    def __init__(self) -> None:
-        super().__init__({"address": Out(ADDRESS_BITS), "more": Out(24), "valid": Out(1), "ready": In(1)})
+    def __init__(self, size: EngineSize) -> None:
+        super().__init__(
+            {"address": Out(size.address_bits), "more": Out(24), "valid": Out(1), "ready": In(1)}
+        )
 
 
 class Bursts(wiring.Component):
@@ -35,12 +36,12 @@ class Bursts(wiring.Component):
     def __init__(self, size: EngineSize) -> None:
         self.size = size
         length = stream.Signature(range(size.burst_beats))
-        super().__init__({"i": In(Request()), "o": Out(length), "address": Out(ADDRESS_BITS)})
+        super().__init__({"i": In(Request(size)), "o": Out(length), "address": Out(size.address_bits)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         in_beat, in_burst = exact_log2(self.size.beat_bytes), exact_log2(self.size.burst_beats)
-        beat = Signal(ADDRESS_BITS - in_beat, reset_less=True)
+        beat = Signal(self.size.address_bits - in_beat, reset_less=True)
         more = Signal.like(self.i.more, reset_less=True)
         last = Signal(reset_less=True)
         active = Signal()

@@ -33,9 +33,14 @@ class Reader(wiring.Component):
         self.size, self.key_turns = size, key_turns
         beats = stream.Signature(size.bus_bits)
         super().__init__(
-            {"axi": Out(channels(size.bus_bits, "ar", "r")), "halt": In(1), "quiet": Out(1), "error": Out(1)}
-            | {"key_request": In(Request()), "key": Out(beats)}
-            | {"data_request": In(Request()), "data": Out(beats)}
+            {
+                "axi": Out(channels(size.bus_bits, size.address_bits, "ar", "r")),
+                "halt": In(1),
+                "quiet": Out(1),
+                "error": Out(1),
+            }
+            | {"key_request": In(Request(size)), "key": Out(beats)}
+            | {"data_request": In(Request(size)), "data": Out(beats)}
         )
 
     def elaborate(self, platform: object) -> Module:

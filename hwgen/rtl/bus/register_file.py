@@ -19,10 +19,10 @@ class RegisterFile(wiring.Component):
 
     axi: Any
 
-    def __init__(self, registers: Iterable[Register]) -> None:
+    def __init__(self, registers: Iterable[Register], offset_bits: int = OFFSET_BITS) -> None:
         self.registers = list(registers)
         ports = {r.name: (In if r.access == "read" else Out)(r.bits) for r in self.registers}
-        super().__init__({"axi": In(axi_lite_signature(OFFSET_BITS)), **ports})
+        super().__init__({"axi": In(axi_lite_signature(offset_bits)), **ports})
 
     def __getitem__(self, name: str) -> Signal:
         return getattr(self, name)
@@ -42,13 +42,14 @@ class RegisterFile(wiring.Component):
             value = self[register.name]
             if register.access == "pulse":
                 m.d.sync += value.eq(0)
-            if register.access != "read":
-                lanes = range(-(-register.bits // 8))
-                merged = Cat(
-                    Mux(axi.wstrb[i], axi.wdata.word_select(i, 8), value[8 * i :][:8]) for i in lanes
-                )
-                with m.If(axi.awready & (axi.awaddr[2:] == register.offset // 4)):
-                    m.d.sync += value.eq(merged)
+            if register.access == "read":
+                continue
+            for index, offset in enumerate(register.offsets):
+                word = value[32 * index :][:32]
+                lanes = range(-(-len(word) // 8))
+                merged = Cat(Mux(axi.wstrb[i], axi.wdata.word_select(i, 8), word[8 * i :][:8]) for i in lanes)
+                with m.If(axi.awready & (axi.awaddr[2:] == offset // 4)):
+                    m.d.sync += word.eq(merged)
 
     def _read(self, m: Module) -> None:
         axi = self.axi

@@ -37,7 +37,10 @@ class Writer(wiring.Component):
     def __init__(self, size: EngineSize, word_bits: int) -> None:
         self.size = size
         super().__init__(
-            {"axi": Out(channels(size.bus_bits, "aw", "w", "b")), "request": In(Request())}
+            {
+                "axi": Out(channels(size.bus_bits, size.address_bits, "aw", "w", "b")),
+                "request": In(Request(size)),
+            }
             | {"push": In(1), "word": In(word_bits), "room": Out(1)}
             | {"halt": In(1), "quiet": Out(1), "idle": Out(1), "error": Out(1)}
         )

@@ -17,6 +17,7 @@ class Accumulators(wiring.Component):
 
     `dump` pushes the words of `place`, in the order that they are stored, as fast as there is `room`.
     `load` writes `table` to row `table_row` of that place's body. A write takes `WRITE_LATENCY` cycles.
+    `place` is steady from two cycles before either.
     """
 
     LATENCY, WRITE_LATENCY = 1 + DEEP_LATENCY, 1

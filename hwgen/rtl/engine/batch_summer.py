@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
-from hwgen.arch.layout import ADDRESS_BITS, CHUNK_TERMS, Layout
+from hwgen.arch.layout import CHUNK_TERMS, Layout
 from hwgen.arch.size import MAX_BATCH, WORD_BITS
 from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.engine.sum_lanes import SumLanes
@@ -37,8 +37,13 @@ class BatchSummer(wiring.Component):
         self.layout = layout
         self._in_burst = exact_log2(layout.size.burst_bytes)
         super().__init__(
-            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "address": In(ADDRESS_BITS)}
-            | {"read": Out(Request()), "arrives": In(1), "word": In(WORD_BITS), "write": Out(Request())}
+            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "address": In(layout.size.address_bits)}
+            | {
+                "read": Out(Request(layout.size)),
+                "arrives": In(1),
+                "word": In(WORD_BITS),
+                "write": Out(Request(layout.size)),
+            }
             | {"room": In(1), "push": Out(1), "result": Out(layout.params.word_bits), "busy": Out(1)}
         )
 
@@ -47,7 +52,7 @@ class BatchSummer(wiring.Component):
         layout, size = self.layout, self.layout.size
         m.submodules.lanes = lanes = SumLanes(layout)
         # Addresses are counted in bursts.
-        m.submodules.terms = terms = Fifo(ADDRESS_BITS - self._in_burst, CHUNK_TERMS)
+        m.submodules.terms = terms = Fifo(self.layout.size.address_bits - self._in_burst, CHUNK_TERMS)
         block, opening = Signal(range(layout.sum_blocks)), Signal()
         target = Signal.like(terms.word, reset_less=True)
         self._ask(m, opening, block, terms.o)
@@ -93,7 +98,7 @@ class BatchSummer(wiring.Component):
     def _ask(self, m: Module, opening: Value, block: Value, terms: stream.Interface) -> None:
         """A chunk, then its terms, and the next chunk only if none of them was the end."""
         layout, read = self.layout, self.read
-        chunk = Signal(ADDRESS_BITS - self._in_burst, reset_less=True)
+        chunk = Signal(self.layout.size.address_bits - self._in_burst, reset_less=True)
         wanted = Signal.like(chunk, reset_less=True)
         chunk_due, for_chunk, asked = Signal(), Signal(), Signal(range(CHUNK_TERMS))
         chunk_beats = layout.chunk_words // layout.size.beat_words
@@ -116,7 +121,7 @@ class BatchSummer(wiring.Component):
         listing, addressing, ended, first = Signal(), Signal(), Signal(), Signal()
         term, end = Signal.like(step.term), Signal.like(step.term)
         group, column = Signal.like(step.group), Signal.like(step.column)
-        address = word[self._in_burst : ADDRESS_BITS]
+        address = word[self._in_burst : self.layout.size.address_bits]
         m.d.sync += arrived.eq(self.arrives & self.busy)
         m.d.comb += [
             terms.word.eq(address),

@@ -9,14 +9,14 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from hwgen.arch.instructions import Op
-from hwgen.arch.layout import ADDRESS_BITS, Layout
+from hwgen.arch.layout import Layout
 from hwgen.rtl.bus.axi import axi_signature
 from hwgen.rtl.bus.bursts import Transfer
 from hwgen.rtl.bus.reader import Reader
 from hwgen.rtl.bus.unpack import Unpacker
 from hwgen.rtl.bus.writer import Writer
 from hwgen.rtl.engine.batch_summer import BatchSummer
-from hwgen.rtl.engine.instruction import is_op
+from hwgen.rtl.engine.instruction import address_of, is_op
 from hwgen.rtl.engine.key_switch import KeySwitch
 from hwgen.rtl.engine.mask_source import MaskSource
 from hwgen.rtl.engine.modulus_switch import ModulusSwitch
@@ -50,19 +50,26 @@ class Core(wiring.Component):
     key_wait: Signal
     turn_wait: Signal
     switching: Signal
+    meeting: Signal
+    met: Signal
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         super().__init__(
-            {"axi": Out(axi_signature(layout.size.bus_bits)), "halt": In(1), "instruction": Out(ADDRESS_BITS)}
-            | {name: In(ADDRESS_BITS) for name in ("program", "rotation_key", "switch_key")}
+            {
+                "axi": Out(axi_signature(layout.size.bus_bits, layout.size.address_bits)),
+                "halt": In(1),
+                "instruction": Out(layout.size.address_bits),
+            }
+            | {name: In(layout.size.address_bits) for name in ("program", "rotation_key", "switch_key")}
             | {name: Out(1) for name in ("quiet", "halted", "bad", "read_error", "write_error")}
             | {name: Out(1) for name in ("batch_begins", *ACTIVITIES)}
+            | ({"meeting": Out(1), "met": In(1)} if layout.size.engines else {})
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        units = _Units(m, self.layout)
+        units = _Units(m, self.layout, self.meeting if self.layout.size.engines else None)
         reader, writer, sequencer, rotator = units.reader, units.writer, units.sequencer, units.rotator
         for half in (reader, writer):
             m.d.comb += half.halt.eq(self.halt)
@@ -88,13 +95,16 @@ class Core(wiring.Component):
             self.switching.eq(units.switch.busy),
         ]
         m.d.sync += self.batch_begins.eq(rotator.start)
+        if self.layout.size.engines:
+            meets = sequencer.issue & is_op(sequencer.instruction, Op.MEET)
+            m.d.sync += self.meeting.eq(meets | self.meeting & ~self.met)
         return m
 
 
 class _Units:
     """The sequencer's units, and the wires between them. One unit works at a time, beside the rotator."""
 
-    def __init__(self, m: Module, layout: Layout) -> None:
+    def __init__(self, m: Module, layout: Layout, meeting: Signal | None) -> None:
         self.m, self.layout, size = m, layout, layout.size
         # What faces the bus is reset at once, as AXI demands.
         m.submodules.reader = self.reader = Reader(size, layout.key_turns)
@@ -105,7 +115,7 @@ class _Units:
         self.summer, self.switch, self.rotator = Summer(layout), KeySwitch(layout), Rotator(layout)
 
         # What the units share: who is busy, who pushes words to the writer, and whose requests count.
-        self.working: list[Value] = [~self.writer.idle]
+        self.working: list[Value] = [~self.writer.idle, *([] if meeting is None else [meeting])]
         self.pushes: list[tuple[Value, Value]] = []
         self.reads: list[tuple[Value, Transfer]] = []
         self.writes: list[tuple[Value, Transfer]] = []
@@ -144,7 +154,7 @@ class _Units:
         m.d.sync += switching.eq(switch.busy)
         m.d.comb += [
             switch.count.eq(self.now.count),
-            switch.address.eq(self.now.address),
+            switch.address.eq(address_of(self.now, self.layout.size)),
             switch.place.eq(self.now.index),
             switch.take.eq(summer.give & summer.inside & self._during(Op.DIGITS)),
             switch.body.eq(summer.body),
@@ -197,7 +207,10 @@ class _Units:
         self.resets.add("batch_summer", sums, 3)
         self._start(sums.start, Op.SUMS)
         self._arrivals(sums.arrives, sums.word)
-        self.m.d.comb += [sums.count.eq(self.now.count), sums.address.eq(self.now.address)]
+        self.m.d.comb += [
+            sums.count.eq(self.now.count),
+            sums.address.eq(address_of(self.now, self.layout.size)),
+        ]
         self.m.d.comb += sums.room.eq(self.writer.room)
         active = Signal()
         self.m.d.sync += active.eq(sums.busy)

@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hwgen.arch import cipher
-from hwgen.arch.layout import ADDRESS_BITS, Layout
+from hwgen.arch.layout import Layout
 from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.bus.unpack import Unpacker
 from hwgen.rtl.engine.mask_rows import MaskDealer, MaskRow
@@ -40,7 +40,7 @@ class KeyBuffer(wiring.Component):
         self.layout, seeded = layout, layout.size.seeded
         self.latency = MaskRow.LATENCY if seeded else 3
         super().__init__(
-            {"start": In(1), "address": In(ADDRESS_BITS), "request": Out(Request())}
+            {"start": In(1), "address": In(layout.size.address_bits), "request": Out(Request(layout.size))}
             | {"beats": In(stream.Signature(layout.size.bus_bits)), "loaded": Out(1 + seeded)}
             | {"rewind": In(1), "advance": In(1), "release": In(1), "row": Out(layout.iteration.row_bits)}
             | ({"draws": Out(draws(1))} if seeded else {})

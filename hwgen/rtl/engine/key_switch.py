@@ -5,7 +5,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hwgen.arch.layout import ADDRESS_BITS, WORD_BYTES, Layout
+from hwgen.arch.layout import WORD_BYTES, Layout
 from hwgen.arch.size import MAX_BATCH
 from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.bus.unpack import Unpacker
@@ -47,8 +47,12 @@ class KeySwitch(wiring.Component):
         params, size = layout.params, layout.size
         super().__init__(
             {"place": In(range(size.batch)), "take": In(1), "body": In(1), "long_word": In(params.word_bits)}
-            | {"start": In(1), "count": In(range(MAX_BATCH + 1)), "address": In(ADDRESS_BITS)}
-            | {"key": In(stream.Signature(size.bus_bits)), "request": Out(Request()), "room": In(1)}
+            | {"start": In(1), "count": In(range(MAX_BATCH + 1)), "address": In(layout.size.address_bits)}
+            | {
+                "key": In(stream.Signature(size.bus_bits)),
+                "request": Out(Request(layout.size)),
+                "room": In(1),
+            }
             | {"push": Out(1), "word": Out(params.ks_bits), "busy": Out(1)}
             | ({"draws": Out(draws(params.ks_bits))} if size.seeded else {})
         )
@@ -78,7 +82,9 @@ class KeySwitch(wiring.Component):
         ]
 
         # The addresses of the block's first word in the first result, and in this place's.
-        corner, result = (Signal(ADDRESS_BITS, name=name, reset_less=True) for name in ("corner", "result"))
+        corner, result = (
+            Signal(self.layout.size.address_bits, name=name, reset_less=True) for name in ("corner", "result")
+        )
         emit = Signal()
         with m.FSM() as fsm:
             with m.State("idle"):

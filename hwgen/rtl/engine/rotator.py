@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from hwgen.arch.layout import ADDRESS_BITS, Layout, round_up
+from hwgen.arch.layout import Layout, round_up
 from hwgen.arch.size import MAX_BATCH
 from hwgen.rtl.bus.bursts import Request, Transfer
 from hwgen.rtl.delays import delay_line
@@ -75,8 +75,8 @@ class Rotator(wiring.Component):
         self._turns = Turns(params, size, (stored + self.turn) // self.interval + 1)
         self.loop_cycles = round_up(stored, self.interval)
         super().__init__(
-            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "key_address": In(ADDRESS_BITS)}
-            | {"key_request": Out(Request()), "key": In(stream.Signature(size.bus_bits))}
+            {"start": In(1), "count": In(range(MAX_BATCH + 1)), "key_address": In(layout.size.address_bits)}
+            | {"key_request": Out(Request(layout.size)), "key": In(stream.Signature(size.bus_bits))}
             | {
                 "place": In(range(size.batch)),
                 "load": In(1),

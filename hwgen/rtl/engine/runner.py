@@ -18,17 +18,20 @@ OUTPUTS = ("status", "instruction", *(counter.name for counter in COUNTERS))
 class Runner(wiring.Component):
     """An engine with a plain port for each register of `INPUTS` and `OUTPUTS`.
 
-    However a run ends, the bursts in flight end first, so the bus is fit for the next.
+    However a run ends, the bursts in flight end first, so the bus is fit for the next. In an array it holds
+    `meeting` high at each `MEET`, until `met` pulses.
     """
 
     m_axi: wiring.PureInterface
 
     def __init__(self, params: Params, size: EngineSize) -> None:
         self.layout = Layout(params, size)
+        bits = {name: register.bits for name, register in REGISTERS.items()} | {"program": size.address_bits}
         super().__init__(
-            {"m_axi": Out(axi_signature(size.bus_bits))}
-            | {name: In(REGISTERS[name].bits) for name in INPUTS}
-            | {name: Out(REGISTERS[name].bits) for name in OUTPUTS}
+            {"m_axi": Out(axi_signature(size.bus_bits, size.address_bits))}
+            | {name: In(bits[name]) for name in INPUTS}
+            | {name: Out(bits[name]) for name in OUTPUTS}
+            | ({"meeting": Out(1), "met": In(1)} if size.engines else {})
         )
 
     def __getitem__(self, name: str) -> Signal:
@@ -51,6 +54,8 @@ class Runner(wiring.Component):
             core.switch_key.eq(self["switch_key"]),
         ]
         m.d.sync += clear.eq(0)
+        if self.layout.size.engines:
+            m.d.comb += [self["meeting"].eq(core.meeting), core.met.eq(self["met"])]
 
         start, abort, acknowledge = ((self["control"] & flag.value).any() for flag in Control)
         causes = {

@@ -6,10 +6,10 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from hwgen.arch.instructions import Op
-from hwgen.arch.layout import ADDRESS_BITS, WORD_BYTES, Layout
+from hwgen.arch.layout import WORD_BYTES, Layout
 from hwgen.arch.size import WORD_BITS
 from hwgen.rtl.bus.bursts import Request, Transfer
-from hwgen.rtl.engine.instruction import INSTRUCTION, is_op
+from hwgen.rtl.engine.instruction import INSTRUCTION, address_of, is_op
 from hwgen.rtl.engine.mask_source import SEED_WORDS
 from hwgen.rtl.field import register
 
@@ -41,9 +41,14 @@ class Sequencer(wiring.Component):
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         super().__init__(
-            {name: In(ADDRESS_BITS) for name in ("program", "rotation_key", "switch_key")}
-            | {"read": Out(Request()), "write": Out(Request()), "arrives": In(1), "word": In(WORD_BITS)}
-            | {"instruction": Out(INSTRUCTION), "address": Out(ADDRESS_BITS), "issue": Out(1)}
+            {name: In(layout.size.address_bits) for name in ("program", "rotation_key", "switch_key")}
+            | {
+                "read": Out(Request(layout.size)),
+                "write": Out(Request(layout.size)),
+                "arrives": In(1),
+                "word": In(WORD_BITS),
+            }
+            | {"instruction": Out(INSTRUCTION), "address": Out(layout.size.address_bits), "issue": Out(1)}
             | {"busy": In(1), "rotator_idle": In(1), "halted": Out(1), "bad": Out(1)}
         )
 
@@ -113,7 +118,7 @@ class Sequencer(wiring.Component):
         for ops, count in beats.items():
             more = Mux(is_op(now, *ops), count - 1, more)
         more = register(m, more, "more")
-        source = Mux(is_op(now, Op.SEED), self.rotation_key, now.address)
+        source = Mux(is_op(now, Op.SEED), self.rotation_key, address_of(now, layout.size))
         source = register(m, Mux(is_op(now, Op.SWITCH), self.switch_key, source), "source")
         fetching = register(m, fetch, "fetching")
         m.d.sync += read.valid.eq(
@@ -123,13 +128,13 @@ class Sequencer(wiring.Component):
         m.d.comb += [
             read.address.eq(Mux(fetching, self.address, source)),
             read.more.eq(Mux(fetching, 0, more)),
-            write.address.eq(now.address),
+            write.address.eq(address_of(now, layout.size)),
             write.more.eq(more),
         ]
 
     def _allowed(self) -> Value:
         now, params, size = self.instruction, self.layout.params, self.layout.size
-        aligned = now.address[: exact_log2(size.burst_bytes)] == 0
+        aligned = address_of(now, size)[: exact_log2(size.burst_bytes)] == 0
         repeated, placed = now.count != 0, now.index < size.batch
         batched = repeated & (now.count <= size.batch)
         rules = {
@@ -145,6 +150,7 @@ class Sequencer(wiring.Component):
             Op.ROTATE: batched,
             Op.DUMP: aligned & placed,
             Op.SEED: size.seeded,
+            Op.MEET: size.engines > 0,
             Op.TABLE: aligned & placed & (size.sum_lanes > 0),
             Op.SUMS: aligned & repeated & (now.count <= size.sum_lanes),
         }

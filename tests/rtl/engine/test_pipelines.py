@@ -9,8 +9,9 @@ from hwgen.arch.transform import value_order
 from hwgen.rtl.engine.dot import Dot
 from hwgen.rtl.engine.monomial import Monomial
 from hwgen.rtl.engine.transform import Transforms
-from hwgen.tfhe import ntt, reference
+from hwgen.tfhe import named, ntt, reference
 from hwgen.tfhe.params import PRIME_36, PRIME_50
+from hwgen.tfhe.residues import join
 from tests.rtl.engine.trace import at, frames, residues, trace
 from tests.sim.engine_oracle import TOY
 
@@ -81,3 +82,19 @@ def test_dot_reduces_even_the_largest_sum(modulus, terms):
     assert (seen["y"][block.latency :].astype(object) * field.radix % modulus).tolist() == (
         sums % modulus
     ).tolist()
+
+
+def test_a_torus_digit_rounds_ties_to_even_and_is_reduced():
+    params = named("toy-3p")
+    q, cut = params.modulus, params.word_bits - params.levels * params.base_log
+    # X^N x - x is -2x, which makes every tie and each end of a digit's range.
+    polynomials = residues(q, 4, params.degree)
+    polynomials[0] = np.arange(params.degree) << cut - 2
+    polynomials[1] = (q // 4 + np.arange(params.degree) - params.degree // 2) % q
+    digits = reference.decompose(params, -2 * polynomials % q, params.levels, params.base_log)[0]
+    block, given = Monomial(params, Fields.of(params.primes), 1, START), frames(polynomials, 1)
+
+    seen = trace(block, block.end + len(given), ["o_0_0"], power=[params.degree], i_0=at(START, given[:, 0]))
+
+    wanted = join((digits % prime for prime in params.primes), params.primes)
+    assert seen["o_0_0"][block.end :].tolist() == frames(wanted, 1)[:, 0].tolist()

@@ -12,7 +12,7 @@ from hwgen.rtl.engine.rotator import Rotator
 from hwgen.rtl.engine.sequencer import Sequencer
 from hwgen.rtl.engine.summer import Summer
 from hwgen.runtime.driver_keys import pack_keys
-from hwgen.tfhe import SECURE, reference
+from hwgen.tfhe import named, reference
 from tests.rtl.engine.trace import at, frames, residues, trace
 from tests.sim.engine_oracle import TOY, random_key, shrunk
 
@@ -103,7 +103,7 @@ def test_rotator_waits_for_its_key_and_rotates():
         2800,
         ["push", "word", "idle", "busy", "key_wait"],
         **{"load": at(0, [1] * 6), "last": at(0, [0, 0, 1] * 2), "power": powers.ravel(), "room": [1]},
-        **{"place": [0] * 3 + [1] * 3 + [0] * (dumps[1] - 6) + [1], "start": at(start, [1]), "count": [2]},
+        **{"place": [0] * 3 + [1] * 3 + [0] * (dumps[1] - 8) + [1], "start": at(start, [1]), "count": [2]},
         **{
             "key_request_ready": [1],
             "key_payload": at(start, beats),
@@ -139,7 +139,7 @@ def test_sequencer_repeats_a_weighted_term_and_waits_to_halt():
 
 
 @pytest.mark.parametrize("lanes", [1, 4])
-@pytest.mark.parametrize("params", [TOY, SECURE[1]], ids=lambda params: params.name)
+@pytest.mark.parametrize("params", [TOY, named("slots4"), named("toy-3p")], ids=lambda params: params.name)
 def test_the_model_knows_the_length_of_the_ring(params, lanes):
     size = EngineSize(lanes, 2, 8)
     rotator = Rotator(Layout(params, size))
