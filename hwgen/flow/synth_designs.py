@@ -100,7 +100,7 @@ def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreCloc
     else:
         core, kind, component = size.core, "polynomial", Accelerator
         flag = f"`hwgen compile --board {board.name} --multipliers {{1}}`"
-        identity = {"core": core.to_json(), "rows": size.slots}
+        identity = {"core": core.to_json(), "rows": size.rows}
     has_dsps = board.chip.capacity.dsps > 0
 
     def smaller(area: Area) -> str:
@@ -116,7 +116,7 @@ def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreCloc
                 round(area.brams * max(share, other.ram_words / core.ram_words)),
             )
             if not scaled.excess(capacity):
-                return flag.format(other, butterflies + other.lanes) + " should fit"
+                return flag.format(other, AcceleratorSize(other, 1).multipliers) + " should fit"
         return _LARGER_BOARD
 
     return Design(
