@@ -73,7 +73,7 @@ def _circuit(design: Design, cycles: int | None, limits: Limits, folder: Path) -
     clock = find_clock(whole, live, cycles)
     arguments = [terminal for place, terminal in enumerate(design.inputs) if place != clock]
     signature = _signature(design, arguments, cycles, limits)
-    warnings = design.warnings + Unknowns(whole, clock, cycles, folder).warnings()
+    warnings = [*dict.fromkeys(design.warnings), *Unknowns(whole, clock, cycles, folder).warnings()]
     inputs = [bit for place, word in enumerate(whole.inputs) if place != clock for bit in word]
     forms = restructure(live.aig(inputs), folder, len(live.states))
     return FlatCircuit(signature, Source(f"module {design.name}", design.location), forms, cycles, warnings)

@@ -12,5 +12,5 @@ class Limits:
     nesting: int = 64
     iterations: int = 50_000_000
     # Of a circuit: the rounds of one block's loops, and its instances; and how deeply its modules nest.
-    unroll: int = 200_000
+    unroll: int = 100_000
     hierarchy: int = 256

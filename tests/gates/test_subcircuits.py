@@ -11,9 +11,9 @@ FOUR, EIGHT = SETS["slots4"], SETS["slots8"]
 
 @pytest.fixture
 def synthesised(monkeypatch):
-    graphs, real = [], logic.map_kernel
+    graphs, real = [], logic.map_subcircuit
     monkeypatch.setattr(
-        logic, "map_kernel", lambda graph, params: graphs.append(graph) or real(graph, params)
+        logic, "map_subcircuit", lambda graph, params: graphs.append(graph) or real(graph, params)
     )
     return graphs
 

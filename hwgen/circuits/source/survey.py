@@ -1,25 +1,23 @@
 """What slang's own tree says of a design before Yosys builds it: its top, its size, its ports' types, and
 the tables that it loads. Yosys keeps none of these."""
 
+import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from pyslang import Diagnostic, SourceLocation, ast
 from pyslang.driver import Driver
 
 from hwgen.circuits.design import FinalError, Terminal, Wire, terminals
+from hwgen.circuits.source import statements
 from hwgen.circuits.source.resets import repeated_reset
 from hwgen.circuits.source.tables import Load
 from hwgen.circuits.source.text import TABLES, SourceText
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.limits import Limits
 from hwgen.ir.signature import Element, Port
-
-_Node = TypeVar("_Node")
-_SIGNALS = (ast.SymbolKind.Variable, ast.SymbolKind.Net)
 
 
 def parsed(text: SourceText, commands: str) -> Driver:
@@ -52,6 +50,8 @@ class Survey:
         }
         self.loads: list[Load] = []
         self.warnings: list[str] = []
+        # The lines of the loops that may have no fixed number of rounds.
+        self.open_loops: set[Location] = set()
         self.insertions: dict[tuple[str, int], str] = {}
 
     def place(self, location: SourceLocation) -> Location:
@@ -73,7 +73,7 @@ class Survey:
             raise FinalError(f"{top.name} has no parameter {name}", self.modules[top.name], hint)
 
     def walk(self, limits: Limits) -> None:
-        """Refuses a design that is too large to build, and finds `loads`, `warnings` and `insertions`."""
+        """Refuses a design that is too large to build, and fills the other fields."""
         waiting, depth, counts = [(self.tops[0], 0)], 0, {"unroll": 0, "elements": 0}
 
         def count(limit: str, more: int, what: str, symbol: ast.Symbol) -> None:
@@ -95,12 +95,13 @@ class Survey:
         def signal(symbol: ast.ValueSymbol) -> None:
             count("elements", symbol.type.bitstreamWidth, "declared bits", symbol)
 
-        handlers = dict.fromkeys(_SIGNALS, signal) | {
+        handlers = dict.fromkeys(statements.SIGNALS, signal) | {
             ast.SymbolKind.Instance: instance,
             ast.SymbolKind.GenerateBlock: block,
             ast.SymbolKind.ProceduralBlock: self._note_block,
             ast.ExpressionKind.Call: self._note_load,
         }
+        handlers |= dict.fromkeys(statements.LOOPS, self._note_loop)
         while waiting:
             symbol, depth = waiting.pop()
             symbol.body.visit(lookup_table=handlers)
@@ -110,7 +111,7 @@ class Survey:
         types: dict[str, ast.Type] = {}
         for port in self.tops[0].body.portList:
             if isinstance(port, ast.InterfacePortSymbol):
-                members = [m for m in getattr(port.connection[0], "body", ()) if m.kind in _SIGNALS]
+                members = [m for m in getattr(port.connection[0], "body", ()) if m.kind in statements.SIGNALS]
                 types |= {f"{port.name}.{member.name}": member.type for member in members}
             else:
                 types[port.name] = port.type
@@ -131,46 +132,32 @@ class Survey:
         ranges, word = _dimensions(target.type)
         first, last = [*(int(end.value) for end in ends), *(min(ranges[0]), max(ranges[0]))[len(ends) :]]
         addresses = range(min(first, last), max(first, last) + 1)
-        words = len(addresses) * math.prod(map(len, ranges[1:]))
+        falling = tuple(axis for axis, indices in enumerate(ranges[1:]) if indices.step < 0)
+        shape = tuple(map(len, ranges[1:]))
+        row = np.flip(np.arange(math.prod(shape)).reshape(shape), falling).ravel().tolist()
         memory = target.left.getSymbolReference().hierarchicalPath.partition(".")[2]
         digit_bits = 4 if call.subroutineName == "$readmemh" else 1
-        self.loads.append(Load(given, digit_bits, memory, word.bitstreamWidth, words, addresses, where))
+        self.loads.append(Load(given, digit_bits, memory, word.bitstreamWidth, row, addresses, where))
+
+    def _note_loop(self, loop: ast.Statement) -> None:
+        if not statements.is_counted(loop):
+            self.open_loops.add(dataclasses.replace(self.place(loop.sourceRange.start), column=0))
 
     def _note_block(self, block: ast.ProceduralBlockSymbol) -> None:
-        if not isinstance(body := block.body, ast.TimedStatement):
-            return
-        edges = _within(body.timing, ast.TimingControlKind.SignalEvent, lambda event: event.edge)
-        if {edge.name for edge in edges} == {"None_"}:
-            self._check_sensitivity(block, body)
-        elif len(edges) == 2 and (repair := repeated_reset(body.stmt)):
+        body, timing = block.body, None
+        if isinstance(body, ast.TimedStatement):
+            body, timing = body.stmt, body.timing
+        edges = statements.edges(timing) if timing else 0
+        if not edges and (timing or block.procedureKind == ast.ProceduralBlockKind.AlwaysComb):
+            self.warnings += [
+                f"{self.place(block.location)}: this block {fault}, so a simulator's result can depend on "
+                "earlier inputs. hwgen uses the present value."
+                for fault in statements.stale_reads(body, timing)
+            ]
+        elif edges == 2 and (repair := repeated_reset(body)):
             sources, (where, text) = self._driver.sourceManager, repair
             if sources.isFileLoc(where):
                 self.insertions[Path(sources.getFullPath(where.buffer)).name, where.offset] = text
-
-    def _check_sensitivity(self, block: ast.ProceduralBlockSymbol, body: ast.TimedStatement) -> None:
-        """A simulator does not run `always @(a)` when only b changes, so its result depends on the past."""
-        written = _within(body.stmt, ast.ExpressionKind.Assignment, lambda node: _signals(node.left))
-        own = _within(body.stmt, ast.StatementKind.VariableDeclaration, lambda node: {node.symbol.name})
-        if missing := _signals(body.stmt).difference(_signals(body.timing), *written, *own):
-            warning = (
-                f"{self.place(block.location)}: this block reads {', '.join(sorted(missing))} without "
-                "waiting for it, so a simulator's result depends on earlier inputs. "
-                "hwgen reads it as `always @*`."
-            )
-            self.warnings += [warning] * (warning not in self.warnings)
-
-
-def _within(
-    root: ast.Statement | ast.Expression | ast.TimingControl, kind: object, part: Callable[..., _Node]
-) -> list[_Node]:
-    found: list[_Node] = []
-    root.visit(lookup_table={kind: lambda node: found.append(part(node))})
-    return found
-
-
-def _signals(root: ast.Statement | ast.Expression | ast.TimingControl) -> set[str]:
-    symbols = _within(root, ast.ExpressionKind.NamedValue, lambda node: node.symbol)
-    return {symbol.name for symbol in symbols if symbol.kind in _SIGNALS}
 
 
 def _dimensions(kind: ast.Type) -> tuple[list[range], ast.Type]:

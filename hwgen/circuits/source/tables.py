@@ -1,7 +1,9 @@
 """The files of `$readmemh` and `$readmemb`, checked and copied in the one form that parsers read rightly."""
 
+import itertools
 import os
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +17,23 @@ _DIGITS = {4: ("hexadecimal", "0x", "0-9a-f"), 1: ("binary", "0b", "01")}
 
 
 class Load(NamedTuple):
-    """A call that fills `words` words of `width` bits. Addresses in its file must be among `addresses`."""
+    """A call that fills `addresses` with words of `width` bits.
+
+    An address of a memory with several dimensions has a row of words. `row` has their places in the file,
+    from the leftmost word on.
+    """
 
     file: str
     digit_bits: int
     memory: str
     width: int
-    words: int
+    row: list[int]
     addresses: range
     location: Location
+
+    @property
+    def words(self) -> int:
+        return len(self.addresses) * len(self.row)
 
 
 class Table(NamedTuple):
@@ -34,13 +44,13 @@ class Table(NamedTuple):
     short: FinalError | None
 
     def record(self, design: Design) -> None:
-        design.warnings += [warning for warning in self.warnings if warning not in design.warnings]
+        design.warnings += self.warnings
         if self.short:
             design.short_tables[self.memory] = self.short
 
 
-def provide(load: Load, text: SourceText) -> Table:
-    """Writes the clean copy where the rewritten call will look for it."""
+def provide(load: Load, text: SourceText, by_rows: bool) -> Table:
+    """Writes the clean copy where the rewritten call looks. `read_slang` wants a row as one word."""
     name, folders = text.table(load.file)
     path = next((folder / name for folder in folders if (folder / name).is_file()), None)
     copy = Path(os.path.normpath(text.folder / load.file))
@@ -56,7 +66,7 @@ def provide(load: Load, text: SourceText) -> Table:
 
     warnings, short = [], None
     for word, where in words:
-        if int(re.sub("x", "0", word), 1 << load.digit_bits) >> load.width:
+        if int(word.replace("x", "0"), 1 << load.digit_bits) >> load.width:
             warnings.append(f"{where}: {word} is cut to the {load.width} bits of a word of {load.memory}.")
             break
     if len(words) == len(entries) and len(words) > load.words:
@@ -69,11 +79,26 @@ def provide(load: Load, text: SourceText) -> Table:
         hint = "complete it, or give $readmem the first and last address to fill"
         short = FinalError(f"{message}, and the others can reach an output", Location(str(path)), hint)
 
-    (text.folder / load.file.rpartition(name)[0]).mkdir(parents=True, exist_ok=True)
     # Each folder on the way must exist, even one that a `..` leaves again.
     (text.folder / load.file).parent.mkdir(parents=True, exist_ok=True)
-    copy.write_text("".join(f"{word}\n" for word, _ in entries), encoding="utf-8")
+    lines = [word for word, _ in entries]
+    copy.write_text("\n".join([*(_rows(lines, load) if by_rows else lines), ""]), encoding="utf-8")
     return Table(load.memory, warnings, short)
+
+
+def _rows(entries: list[str], load: Load) -> Iterator[str]:
+    size, step = len(load.row), load.digit_bits
+    for are_addresses, run in itertools.groupby(entries, lambda entry: entry[0] == "@"):
+        if are_addresses or size == 1:
+            yield from run
+            continue
+        bits = ("".join("x" * step if d == "x" else f"{int(d, 16):0{step}b}" for d in word) for word in run)
+        words = [word.zfill(load.width)[-load.width :] for word in bits]
+        words += ["x" * load.width] * (-len(words) % size)
+        for first in range(0, len(words), size):
+            row = "".join(words[first + place] for place in load.row)
+            digits = textwrap.wrap("0" * (-len(row) % step) + row, step)
+            yield "".join("x" if "x" in digit else f"{int(digit, 2):x}" for digit in digits)
 
 
 def _entries(path: Path, load: Load) -> Iterator[tuple[str, Location]]:

@@ -22,7 +22,7 @@ from hwgen.tools import ToolError, yosys
 
 _COMMANDS = "commands.f"
 _LENIENT = ["--single-unit", "--compat=vcs", "--allow-toplevel-iface-ports", "--timescale=1ns/1ns"]
-_OLD_KEYWORDS = "--map-keyword-version=1364-2005+*.v"
+_OLD_KEYWORDS = "--std=1364-2005"
 _AS_SYNTHESISER = [
     "-DSYNTHESIS",
     "-DYOSYS",
@@ -40,7 +40,8 @@ _READ_SLANG = (
     "read_slang --no-proc --no-implicit-memories --ignore-timing --ignore-assertions --threads 1"
     " --no-synthesis-define --no-default-translate-off-format"
 )
-_LIMITS = {"unroll limit": "unroll", "maximum.* steps": "unroll", "maximum depth": "hierarchy"}
+_OPEN_LOOP_SHARE = 40
+_LIMITS = {"unroll limit": "unroll", "maximum step": "unroll", "maximum depth": "hierarchy"}
 
 
 class Reading(Enum):
@@ -71,9 +72,9 @@ class Verilog:
         top = self._find_top(survey)
         survey.check_parameters(self.parameters)
         survey.walk(self.limits)
-        loaded = [tables.provide(load, text) for load in survey.loads]
+        loaded = [tables.provide(load, text, by_rows=reading is not Reading.YOSYS) for load in survey.loads]
         text.insert({} if reading is Reading.YOSYS else survey.insertions)
-        self._build(reading, top)
+        self._build(reading, top, survey.open_loops)
         rtlil = (text.folder / "flat.il").read_text("utf-8", "replace")
         design = read_rtlil(rtlil, text.place, survey.modules[top])
 
@@ -105,6 +106,7 @@ class Verilog:
             f"--max-hierarchy-depth={limits.hierarchy + 2}",
         ]
         words += [f"--max-instance-array={limits.unroll + 1}", f"--max-constexpr-steps={10 * limits.unroll}"]
+        words += [f"--max-constexpr-depth={limits.hierarchy}"]
         words += [] if reading is Reading.SIMULATOR else _AS_SYNTHESISER
         words += [] if self.top is None else [f"--top={self.top}"]
         for name, value in self.parameters.items():
@@ -145,23 +147,38 @@ class Verilog:
             raise HwgenError(message, survey.modules[self.top], "give a value with -G NAME=VALUE")
         raise HwgenError(f"there is no module {self.top!r}", file, hint)
 
-    def _build(self, reading: Reading, top: str) -> None:
-        text = self.text
-        steps = [f"{_READ_SLANG} --unroll-limit {self.limits.unroll} -F {_COMMANDS}"]
+    def _build(self, reading: Reading, top: str, open_loops: set[Location]) -> None:
+        text, rounds = self.text, self.limits.unroll
+        steps = [f"{_READ_SLANG} --unroll-limit {rounds} -F {_COMMANDS}"]
         if reading is Reading.YOSYS:
             flags = ["-nodpi -noblackbox -nodisplay -mem2reg", *(f"-I{name}" for name in text.folders)]
             flags += ["-sv"] * any(name.endswith(".sv") for name in text.files[1:])
             steps = [" ".join(["read_verilog", *flags, *text.files]), f"hierarchy -check -top \\{top}"]
             steps += ["proc_clean", "proc_init", "proc_arst", "proc_dff"]
+        elif open_loops:
+            self._check_ends(open_loops, max(1, rounds // _OPEN_LOOP_SHARE))
         try:
             yosys([*steps, "flatten -noscopeinfo", "write_rtlil flat.il"], text.folder)
         except ToolError as error:
             raise self._fault(error) from None
 
+    def _check_ends(self, loops: set[Location], rounds: int) -> None:
+        """Each round of a loop that an input may end nests in the one before, which takes quadratic time."""
+        try:
+            yosys([f"{_READ_SLANG} --unroll-limit {rounds} -F {_COMMANDS}"], self.text.folder)
+        except ToolError as error:
+            tallied = re.findall(r"^(.*): (?:ERROR: unroll limit|NOTE: loop contributes)", error.log, re.M)
+            for where in loops.intersection(map(self.text.place, tallied)):
+                hint = "give it a fixed number of rounds, or raise the limit with --max-unroll"
+                raise HwgenError(
+                    f"this loop is not sure to end within {rounds:,} rounds", where, hint
+                ) from None
+
     def _fault(self, error: ToolError) -> HwgenError:
         text = self.text
         if not (fault := re.search(r"^(?:(.*?): )?ERROR: (.*?)(?: \[-.*\])?$", error.log, re.M)):
-            return HwgenError(error.message, Location(str(text.path)))
+            hint = "is there a recursive function whose depth depends on an input?"
+            return HwgenError("Yosys crashed on this design", Location(str(text.path)), hint)
         message, where = fault[2], text.place(fault[1] or "") or Location(str(text.path))
         for pattern, limit in _LIMITS.items():
             if re.search(pattern, message):

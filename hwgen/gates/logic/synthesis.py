@@ -5,8 +5,6 @@ import math
 import re
 from pathlib import Path
 
-import numpy as np
-
 from hwgen.gates.logic.aig import Aig, read_aiger, write_aiger
 from hwgen.tools import run
 
@@ -41,17 +39,18 @@ def satisfy(aig: Aig, latches: int, cycles: int, folder: Path) -> list[list[int]
 
     The proof is by property-directed reachability (Een, Mishchenko and Brayton, 2011).
     """
-    inputs = aig.inputs - latches
-    if not latches:
-        # ABC wants one.
-        fanins = np.insert(aig.fanins, 1 + inputs, 0, axis=0)
-        moved = (
-            np.where(literals >> 1 > inputs, literals + 2, literals) for literals in (fanins, aig.outputs)
-        )
-        aig, latches = Aig(inputs + 1, next(moved), np.append(next(moved), 0)), 1
     write_aiger(folder / "question.aig", aig, latches)
     prove = f"pdr -q -F {min(cycles, 1 << 20) + 1} -C {_PROOF_CONFLICTS} -T {_PROOF_SECONDS}"
-    log = _abc(["read_aiger question.aig", prove, "write_cex -a answer.txt"], folder)
+    log = _abc(
+        [
+            "read_aiger question.aig",
+            *["scleanup"] * (latches > 0),
+            "addflop",
+            prove,
+            "write_cex -a answer.txt",
+        ],
+        folder,
+    )
     if frame := re.search(r"asserted in frame (\d+)", log):
         rows = (folder / "answer.txt").read_text("utf-8").partition("#")[0].split("\n")[1:]
         found = [list(map(int, row)) for row in rows[: int(frame[1]) + 1]]
