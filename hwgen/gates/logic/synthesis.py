@@ -55,7 +55,7 @@ def satisfy(aig: Aig, latches: int, cycles: int, folder: Path) -> list[list[int]
         rows = (folder / "answer.txt").read_text("utf-8").partition("#")[0].split("\n")[1:]
         found = [list(map(int, row)) for row in rows[: int(frame[1]) + 1]]
         return found if len(found) <= cycles else None
-    if re.search(r"Property proved|limit on the number of timeframes", log):
+    if re.search(r"Property proved|All outputs solved|limit on the number of timeframes", log):
         return None
     raise UndecidedError
 
