@@ -17,7 +17,7 @@ from typing import NamedTuple
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.values import Number, read_number
 
-SUFFIXES = (".csv", ".tsv", ".txt")
+_SUFFIXES = (".csv", ".tsv", ".txt")
 MOST_BYTES = 2**26
 
 _SEPARATORS = "\t;|, "
@@ -43,6 +43,9 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,12 +58,12 @@ class Table:
 
     def error(self, row: Row, column: int, message: str, hint: str | None = None) -> HwgenError:
         """`column` counts from 0."""
-        name = self.header.cells[column] if self.header and column < len(self.header.cells) else ""
+        name = self.header.cell(column) if self.header else ""
         place = f"row {row.line}, column {column + 1}" + f" ({name:.40})" * bool(name)
         return HwgenError(f"{place}: {message}", Location(self.file, row.line), hint)
 
     def number(self, row: Row, column: int) -> Number:
-        cell = row.cells[column] if column < len(row.cells) else ""
+        cell = row.cell(column)
         if cell.lower() in _WORDS:
             return _WORDS[cell.lower()]
         if not cell:
@@ -120,6 +123,14 @@ def read_table(path: Path, width: int) -> Table:
     return Table(str(path), separator, header, rows[start:])
 
 
+def is_csv(path: Path) -> bool:
+    """JSON vectors may have any name."""
+    if path.suffix.lower() not in _SUFFIXES:
+        return False
+    with path.open("rb") as file:
+        return not file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+
+
 def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
@@ -140,7 +151,7 @@ def _fitness(text: str, separator: str, width: int) -> tuple[int, int, bool]:
         rows = list(itertools.islice(_rows(Path(), text[: 2**20 + 64 * width], separator), _SAMPLED_ROWS))
     except HwgenError:
         return -1, -1, False
-    counts = [(sum(map(_is_number, row.cells)), _filled(row)) for row in rows]
+    counts = [(sum(map(is_number, row.cells)), _filled(row)) for row in rows]
     fitting = sum(numbers == filled == width for numbers, filled in counts)
     return fitting, sum(max(2 * numbers - filled, 0) for numbers, filled in counts), separator == ","
 
@@ -150,7 +161,7 @@ def _readings(cell: str) -> dict[str, str]:
     return {mark: cell.translate(_PLAIN[mark]) for mark in _NUMBER if _NUMBER[mark].fullmatch(cell)}
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return cell.lower() in _WORDS or bool(_readings(cell))
 
 
@@ -161,6 +172,6 @@ def _filled(row: Row) -> int:
 def _is_data(row: Row, width: int) -> bool:
     """A mistyped first row must count as data, or it would vanish as a header."""
     cells = [cell for cell in row.cells if cell]
-    if all(_is_number(cell) or _BROKEN_NUMBER.fullmatch(cell) for cell in cells):
-        return len(cells) >= width or any(map(_is_number, cells))
-    return len(cells) >= width and any(map(_is_number, cells))
+    if all(is_number(cell) or _BROKEN_NUMBER.fullmatch(cell) for cell in cells):
+        return len(cells) >= width or any(map(is_number, cells))
+    return len(cells) >= width and any(map(is_number, cells))

@@ -62,7 +62,8 @@ class Port:
     """One argument or result. A scalar has the shape `()`; a polynomial's coefficients are the last axis.
 
     `bounds` is an integer argument's declared range, inclusive, in the values that users type. `alias` is
-    what the source calls an argument whose name is positional; ciphertexts are matched by it.
+    what the source calls an argument whose name is positional; ciphertexts are matched by it. `columns`
+    are the names of an argument's elements in the table that its model was made from.
     """
 
     name: str
@@ -72,6 +73,7 @@ class Port:
     bounds: tuple[int, int] | None = None
     coding: Coding | None = None
     alias: str = field(default="", compare=False)
+    columns: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def seen(self) -> "Port":

@@ -37,6 +37,8 @@ def port_json(port: Port) -> Json:
         fields["bounds"] = port.bounds
     if port.alias:
         fields["alias"] = port.alias
+    if port.columns:
+        fields["columns"] = port.columns
     if coding := port.coding:
         fields["coding"] = {
             "element": _ELEMENT.write(coding.element),
@@ -52,7 +54,16 @@ def port_from(fields: Json) -> Port:
     bounds = tuple(fields["bounds"]) if "bounds" in fields else None
     coding = _coding_from(fields["coding"]) if "coding" in fields else None
     shape, alias = tuple(fields["shape"]), fields.get("alias", "")
-    return Port(fields["name"], element, shape, fields["secret"], bounds, coding, alias)
+    return Port(
+        fields["name"],
+        element,
+        shape,
+        fields["secret"],
+        bounds,
+        coding,
+        alias,
+        tuple(fields.get("columns", ())),
+    )
 
 
 def _coding_from(fields: Json) -> Coding:

@@ -43,6 +43,13 @@ def as_array(port: Port, value: object) -> Array:
     return from_words(port, to_words(port, value))
 
 
+def as_argument(port: Port, value: object) -> Array:
+    """The same, if the port's coding can take it."""
+    array = as_array(port, value)
+    _coded(port, array)
+    return array
+
+
 def to_words(port: Port, value: object) -> Array:
     """Flat and unsigned: uint64, or Python's integers where the port is wider than that."""
     if port.coding:
@@ -133,7 +140,7 @@ def read_number(text: str) -> float | Decimal:
 def _coded(port: Port, given: Array) -> Array:
     steps = port.coding.steps if port.coding else ()
     coded = apply(steps, given)
-    if port.element.kind != "float" and np.isnan(coded).any():
+    if steps and port.element.kind != "float" and np.isnan(coded).any():
         each = apply((step for step in steps if step.name in ELEMENTWISE), given)
         index = int(np.argmax(np.isnan(each) if np.isnan(each).any() else np.isinf(each)))
         raise _refusal(port.seen, index, given.flat[index].item(), "a number that the model can take")

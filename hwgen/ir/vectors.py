@@ -14,7 +14,7 @@ from hwgen.ir import array_files, csv_table
 from hwgen.ir.coding import Array
 from hwgen.ir.csv_vectors import read_csv
 from hwgen.ir.signature import Port, Signature
-from hwgen.ir.values import as_array, read_number, to_words
+from hwgen.ir.values import as_argument, as_array, read_number, to_words
 from hwgen.progress import SILENT, Progress
 
 # A file, or for each vector a list of its arguments.
@@ -48,8 +48,8 @@ def vectors_from(
     whole = whole or signature
     path, listed = (Path(inputs), []) if isinstance(inputs, str | PathLike) else (None, inputs)
     with _blame(path):
-        if path and path.suffix.lower() in csv_table.SUFFIXES and not _is_json(path):
-            found = itertools.starmap(Vector, read_csv(path, signature, whole))
+        if path and csv_table.is_csv(path):
+            found = itertools.starmap(Vector, read_csv(path, signature, whole, progress))
         elif path and path.suffix.lower() in array_files.SUFFIXES:
             arrays = array_files.read_arrays(path)
             ports = (whole if len(arrays) == len(whole.inputs) else signature).inputs
@@ -84,10 +84,7 @@ def _vectors(rows: Iterable[_Fields], signature: Signature, whole: Signature) ->
                 ]
             checks = "outputs" in row and signature.outputs
             outputs = _expected(signature.outputs, row["outputs"]) if checks else None
-            inputs = [as_array(*pair) for pair in _paired(signature.inputs, values, "inputs")]
-            for port, value in zip(signature.inputs, inputs, strict=True):
-                if port.coding:
-                    to_words(port, value)
+            inputs = [as_argument(*pair) for pair in _paired(signature.inputs, values, "inputs")]
         yield Vector(inputs, outputs)
 
 
@@ -114,12 +111,6 @@ def _blame(path: Path | None, prefix: str = "") -> Generator[None]:
     except HwgenError as error:
         where = error.location or (Location(str(path)) if path else None)
         raise HwgenError(prefix + error.message, where, error.hint) from None
-
-
-def _is_json(path: Path) -> bool:
-    """JSON vectors may have any name."""
-    with path.open("rb") as file:
-        return file.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
 
 
 def _read_json(path: Path) -> object:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from hwgen.ir import csv_table
 from hwgen.ir.csv_vectors import csv_text
 from hwgen.ir.signature import F32, TEXT, Coding, Element, Port, Signature
 from hwgen.ir.vectors import vectors_from
+from hwgen.progress import Progress
 
 I8, I64 = Element("int", 8), Element("int", 64)
 LABEL = Port("label", Element("unsigned", 1), (1,), coding=Coding(TEXT, (1,), ()))
@@ -48,6 +51,8 @@ def flat(vectors):
         "0,1,2\n1.5,-2.25,1510\n0.125,4,6",
         ",0,1,2\n0,1.5,-2.25,1510\n1,0.125,4,6",
         "# a b c\n1.500000e+00 -2.250000e+00 1.510000e+03\n1.250000e-01 4.0 6.0\n",
+        "name,a,b,c,remarks\nAnn,1.5,-2.25,1510,\nBo,0.125,4,6,late",
+        "1.5,-2.25,1510,setosa\n0.125,4,6,virginica",
         "X[2],X[0],X[1]\n1510,1.5,-2.25\n6,0.125,4",
     ],
 )
@@ -75,7 +80,7 @@ def test_a_header_in_a_windows_code_page_does_no_harm(read):
         ("1,2,3\n4,5,6,7", r"row 2, column 4: a vector is 3 numbers \(X: 1x3xf32\), and there are 4 columns"),
         ("1,2\n4,5", "row 1 has 2 columns, not 3 numbers"),
         ("a,b,c,target\n1,2,3,0", r"column 4 \(target\): a vector is 3 numbers"),
-        ("X[0],X[1],X[2],lable\n1,2,3,a", r"column 4 \(lable\): no argument or result has this name"),
+        ("X[0],X[1],X[2],lable\n1,2,3,a", r"column 4 \(lable\): no result has this name"),
         ("1,2,3\nTotal,5,6", "row 2, column 1: expected a number, got 'Total'"),
         ("0,1,2\n4,5,6", "could be a header or a vector"),
         ("1,2,1e60", r"row 1, column 3: X\[0\]\[2\] is f32: expected a number that f32 can hold"),
@@ -102,10 +107,27 @@ def test_columns_named_after_results_are_expected_outputs(read):
 
 def test_integers_are_exact_and_arguments_go_by_name(read):
     assert flat(read("y,x[0],x[1]\n18014398509481985.0,TRUE,-2", PAIR)) == [[1, -2, 18014398509481985]]
-    with pytest.raises(HwgenError, match=r"column 1 \(y\): by their order, this column is not y's"):
+    with pytest.raises(HwgenError, match=r"column 1 \(y\): taken in order, this would be column 3"):
         read("y,a,b\n1,2,3", PAIR)
     with pytest.raises(HwgenError, match=r"row 1, column 2: x\[1\] is i8: expected a whole number"):
         read("1,2.5,3", PAIR)
+
+
+def test_a_models_features_go_by_their_names(read):
+    named, notes, progress = (
+        replace(MODEL, inputs=(replace(MODEL.inputs[0], columns=("a", "b", "c")),)),
+        [],
+        Progress(),
+    )
+    progress.note = notes.append
+    assert flat(read("id,C,a,b\n7,1510,1.5,-2.25\n8,6,0.125,4", named, progress=progress)) == ROWS
+    assert len(notes) == 1 and notes[0].endswith("column 1 (id): this is no input, and is ignored")
+    read("x,y,z\n1,2,3", named, progress=progress)
+    assert "taken in order" in notes[1]
+    with pytest.raises(HwgenError, match=r"column 1 \(c\): taken in order, this would be column 3"):
+        read("c,renamed,a\n1,2,3", named)
+    with pytest.raises(HwgenError, match="row 3, column 4: a vector is 3 numbers"):
+        read("a,b,c\n1,2,3\n1,5,2,3", named)
 
 
 def test_a_client_may_list_all_arguments_or_only_its_own(read):

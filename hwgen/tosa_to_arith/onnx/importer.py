@@ -1,17 +1,21 @@
 """Lowers a model's nodes in order, and folds those whose inputs are all constants."""
 
+import itertools
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import onnx
 
 from hwgen.errors import HwgenError
 from hwgen.ir.limits import Limits
+from hwgen.ir.signature import Port
 from hwgen.tosa_to_arith.onnx import folding, operators
 from hwgen.tosa_to_arith.onnx.arguments import Arguments, ConflictError
 from hwgen.tosa_to_arith.onnx.function import Function
 from hwgen.tosa_to_arith.onnx.model import (
+    FEATURE_NAMES,
     attributes_of,
     first_line,
     inputs_of,
@@ -98,7 +102,15 @@ def _lowered(
         raise HwgenError("the model has no outputs")
     ports, parameters = arguments.finish()
     text, lines = function.text(parameters, [tensor for _, tensor in results])
-    return text, Origin(lines, tuple(ports), tuple(port for port, _ in results))
+    return text, Origin(lines, _with_columns(model, ports), tuple(port for port, _ in results))
+
+
+def _with_columns(model: onnx.ModelProto, ports: list[Port]) -> tuple[Port, ...]:
+    names = next((each.value.splitlines() for each in model.metadata_props if each.key == FEATURE_NAMES), [])
+    if len(names) != sum(port.seen.size for port in ports):
+        return tuple(ports)
+    rest = iter(names)
+    return tuple(replace(port, columns=tuple(itertools.islice(rest, port.seen.size))) for port in ports)
 
 
 @contextmanager

@@ -18,6 +18,8 @@ from hwgen.tosa_to_arith.program import check_elements
 
 MOST_BYTES = 2**28
 MOST_NODES = 100_000
+# In the metadata: the name of each element of the inputs, a line for each.
+FEATURE_NAMES = "feature_names"
 
 
 @contextmanager
