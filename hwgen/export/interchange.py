@@ -4,14 +4,28 @@ import re
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 from hwgen import tools
 from hwgen.export.verilog import Verilog
+from hwgen.ir.netlist import Netlist
 
 FOLDER = "netlists"
 # Yosys holds the whole flat netlist in memory, at some dozens of cells a rotation.
 MOST_ROTATIONS = 100_000
+# A term of a wide sum's gate is a product and a sum of 32 bits.
+_ROTATIONS_A_TERM = 8
 _TWO_INPUT = "abc -g AND,NAND,OR,NOR,XOR,XNOR,ANDNOT,ORNOT"
 _MOST_RESYNTHESISED = 5_000
+
+
+def fits(netlist: Netlist) -> bool:
+    """Whether Yosys can be asked for `interchange_files`."""
+    terms = 0
+    if wide := netlist.wide:
+        blocks = wide.blocks_of()
+        terms = np.array([len(block.wires) for block in wide.blocks])[blocks[blocks >= 0]].sum()
+    return bool(netlist.rotations + _ROTATIONS_A_TERM * terms <= MOST_ROTATIONS)
 
 
 def interchange_files(gates: Verilog) -> dict[str, str]:
