@@ -33,7 +33,7 @@ def pipeline_cycles(params: Params, size: EngineSize) -> int:
     """About how many registers a coefficient passes in one iteration, not counting the delay lines."""
     fields, stages = size.fields(params), params.degree.bit_length() - 1
     exchanges = size.interval(params).bit_length() - 1
-    transforms = 2 * (stages * fields.butterfly_latency("forward") + exchanges)
+    transforms = 2 * (stages * fields.butterfly_latency + exchanges)
     ends = fields.digit_latency(params.base_log) + fields.torus_latency(params)
     # Lanes change places by two bits of the power in each cycle.
     lanes = size.lanes.bit_length() // 2 if size.lanes > 1 else SHARING_REGISTERS

@@ -16,7 +16,6 @@ from hwgen.arch.field_tiles import (
 )
 
 Reduction = Literal["proth", "solinas", "general"]
-Direction = Literal["forward", "inverse", "both"]
 
 MAX_RECIPROCAL_SHIFTS = 7
 
@@ -119,5 +118,6 @@ class Field:
         halvings = (terms - 1).bit_length()
         return 1 + sum_latency(terms * len(self.product_rows)) + halvings + self.reduce_latency
 
-    def butterfly_latency(self, direction: Direction) -> int:
-        return self.multiply_latency + self.add_latency * (2 if direction == "both" else 1)
+    @property
+    def butterfly_latency(self) -> int:
+        return self.multiply_latency + self.add_latency

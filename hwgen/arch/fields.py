@@ -7,7 +7,7 @@ products leave them for the torus through constants. A set with one wide prime n
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hwgen.arch.field import Direction, Field
+from hwgen.arch.field import Field
 from hwgen.arch.field_tiles import DSP_SHAPES, Dsp, Tile, sum_latency, tile_rows
 from hwgen.tfhe import reference, residues
 from hwgen.tfhe.params import Params
@@ -41,8 +41,9 @@ class Fields:
         """In one multiplier of whole words."""
         return sum(field.dsps for field in self.each)
 
-    def butterfly_latency(self, direction: Direction) -> int:
-        return max(field.butterfly_latency(direction) for field in self.each)
+    @property
+    def butterfly_latency(self) -> int:
+        return max(field.butterfly_latency for field in self.each)
 
     def dot_latency(self, terms: int) -> int:
         return max(field.dot_latency(terms) for field in self.each)

@@ -62,21 +62,22 @@ class BatchSummer(wiring.Component):
         column, last_place = Signal.like(lanes.step.column), register(m, self.count - 1, "last_place")
         emit = Signal()
         room = self._queue(m, emit, lanes)
-        m.d.comb += [self.write.address.eq(self._bytes(target)), self.write.more.eq(size.burst_beats - 1)]
+        offset = Signal(range((size.sum_lanes + 1) * layout.sum_blocks), reset_less=True)
+        address = register(m, (target + offset)[: len(target)], "result_address")
+        m.d.comb += [self.write.address.eq(self._bytes(address)), self.write.more.eq(size.burst_beats - 1)]
         with m.FSM() as fsm:
             with m.State("idle"), m.If(self.start):
                 m.d.sync += block.eq(0)
                 m.next = "open"
             with m.State("open"):
-                m.d.comb += opening.eq(1)
+                m.d.sync += offset.eq(block)
                 m.next = "gather"
-            with m.State("gather"), m.If(gathered):
-                m.d.sync += target.eq(target + block)
+            with m.State("gather"), m.If(gathered & ~opening):
                 m.next = "request"
             with m.State("request"):
                 m.d.comb += self.write.valid.eq(1)
                 with m.If(self.write.ready):
-                    m.d.sync += target.eq(target + layout.sum_blocks)
+                    m.d.sync += offset.eq(offset + layout.sum_blocks)
                     m.next = "emit"
             with m.State("emit"):
                 m.d.comb += [emit.eq(room), lanes.step.column.eq(column), lanes.step.first.eq(0)]
@@ -92,7 +93,7 @@ class BatchSummer(wiring.Component):
                     m.next = "open"
                     with m.If(block == layout.sum_blocks - 1):
                         m.next = "idle"
-        m.d.comb += self.busy.eq(~fsm.ongoing("idle"))
+        m.d.sync += [opening.eq(fsm.ongoing("open")), self.busy.eq(self.start | ~fsm.ongoing("idle"))]
         return m
 
     def _ask(self, m: Module, opening: Value, block: Value, terms: stream.Interface) -> None:

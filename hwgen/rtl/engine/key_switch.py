@@ -92,7 +92,6 @@ class KeySwitch(wiring.Component):
                 with m.If(self.start):
                     m.next = "open"
             with m.State("open"):
-                m.d.comb += digits.start.eq(1)
                 m.d.sync += [result.eq(corner), corner.eq(corner + size.switch_lanes * WORD_BYTES)]
                 m.next = "accumulate"
             with m.State("accumulate"), m.If(sums.add):
@@ -127,7 +126,7 @@ class KeySwitch(wiring.Component):
         body_block, body_column = divmod(params.n, size.switch_lanes)
         body = Mux((block == body_block) & (column == body_column), digits.rounded_body, 0)
         self._emit(m, emit, column, split(sums.o, params.ks_bits), body)
-        m.d.comb += self.busy.eq(~fsm.ongoing("idle"))
+        m.d.sync += [digits.start.eq(fsm.ongoing("open")), self.busy.eq(self.start | ~fsm.ongoing("idle"))]
         return m
 
     def _rows(self, m: Module, start: Value, block: Value, used: Value) -> tuple[Value, Value]:

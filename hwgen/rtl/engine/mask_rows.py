@@ -23,7 +23,7 @@ DRAIN_CYCLES = 6
 class MaskRow(wiring.Component):
     """Two iterations of one row of the key, which is what one level of one polynomial multiplies.
 
-    While `open`, it keeps each residue of `word` that is `fit`, in the half `filling`, until it is `full`.
+    It keeps each residue of `word` that is `fit`, in the half `filling`, until it is `full` or not `open`.
     From `LATENCY` cycles after `rewind`, `o` gives the k masks of the half `oldest`, and then the `body`,
     which is due two cycles earlier.
     """
@@ -85,8 +85,11 @@ class MaskRow(wiring.Component):
             count[paired + exact_log2(interval) : -len(polynomial)],
         )
         full = polynomial == params.k
-        keep = fit & ~full & self.open
-        m.d.sync += count.eq(Mux(self.open, count + keep, 0))
+        keep = fit & ~full
+        with m.If(~self.open):
+            m.d.sync += count.eq(0)
+        with m.Elif(keep):
+            m.d.sync += count.eq(count + 1)
         with m.If(fit):
             m.d.sync += before.eq(residue)
 
@@ -179,5 +182,5 @@ class MaskDealer(wiring.Component):
             )
             below, late = register(m, below, f"below_{place}"), delay(m, word, 2, f"word_{place}")
             for group, row in enumerate(range(place, len(self.words), at_once)):
-                m.d.sync += self.fit[row].eq(Mux(dealt & turn[group], below, 0))
+                m.d.sync += self.fit[row].eq(Mux(self.open & dealt & turn[group], below, 0))
                 m.d.comb += self.words[row].eq(late)

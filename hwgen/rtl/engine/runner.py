@@ -1,6 +1,6 @@
 """Starting, stopping and counting an engine's runs."""
 
-from amaranth import Module, Mux, ResetInserter, Signal, Value
+from amaranth import Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -9,6 +9,7 @@ from hwgen.arch.registers import COUNTERS, REGISTERS, Control, Status
 from hwgen.arch.size import EngineSize
 from hwgen.rtl.bus.axi import axi_signature
 from hwgen.rtl.engine.core import ACTIVITIES, RESET_CYCLES, Core
+from hwgen.rtl.field import register
 from hwgen.tfhe.params import Params
 
 INPUTS = ("control", "program", "rotation_key", "switch_key")
@@ -26,7 +27,7 @@ class Runner(wiring.Component):
 
     def __init__(self, params: Params, size: EngineSize) -> None:
         self.layout = Layout(params, size)
-        bits = {name: register.bits for name, register in REGISTERS.items()} | {"program": size.address_bits}
+        bits = {name: each.bits for name, each in REGISTERS.items()} | {"program": size.address_bits}
         super().__init__(
             {"m_axi": Out(axi_signature(size.bus_bits, size.address_bits))}
             | {name: In(bits[name]) for name in INPUTS}
@@ -39,7 +40,7 @@ class Runner(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        resting, stopped, clear = Signal(init=1), Signal(), Signal()
+        resting, stopped, clear = Signal(init=1), Signal(), Signal(init=1)
         # The core leaves its reset so many cycles into a run, however soon that follows the last.
         asleep, faults = Signal(RESET_CYCLES, init=-1 % 2**RESET_CYCLES), Signal(len(Status))
         core = Core(self.layout)
@@ -53,7 +54,8 @@ class Runner(wiring.Component):
             core.rotation_key.eq(self["rotation_key"]),
             core.switch_key.eq(self["switch_key"]),
         ]
-        m.d.sync += clear.eq(0)
+        drained = Signal()
+        m.d.sync += [clear.eq(0), drained.eq(core.halt & core.quiet & ~resting)]
         if self.layout.size.engines:
             m.d.comb += [self["meeting"].eq(core.meeting), core.met.eq(self["met"])]
 
@@ -78,20 +80,28 @@ class Runner(wiring.Component):
             for flag, cause in causes.items():
                 with m.If(cause):
                     m.d.sync += [faults[flag.value.bit_length() - 1].eq(1), core.halt.eq(1)]
-            with m.If(core.halt & core.quiet):
+            with m.If(drained):
                 m.d.sync += [resting.eq(1), stopped.eq(1), asleep.eq(-1)]
         self._count(m, core, ~asleep[0], clear)
         return m
 
     def _count(self, m: Module, core: Core, awake: Value, clear: Value) -> None:
-        for name, event in {"cycles": 1, **{name: getattr(core, name) for name in ACTIVITIES}}.items():
-            counts = Signal(name=f"{name}_counts")
-            m.d.sync += counts.eq(awake & event)
-            with m.If(clear):
-                m.d.sync += self[name].eq(0)
+        """`clear` is set during a reset too, so the counters need none of their own."""
+
+        def counter(name: str, counts: Value, restart: Value, first: int = 0) -> Signal:
+            count = Signal(REGISTERS[name].bits, name=f"{name}_count", reset_less=True)
+            with m.If(restart):
+                m.d.sync += count.eq(first)
             with m.Elif(counts):
-                m.d.sync += self[name].eq(self[name] + 1)
-        since = Signal.like(self["period"])
-        m.d.sync += since.eq(Mux(clear | core.batch_begins, 1, since + 1))
-        with m.If(clear | core.batch_begins):
-            m.d.sync += self["period"].eq(Mux(clear, 0, since))
+                m.d.sync += count.eq(count + 1)
+            return count
+
+        for name, event in {"cycles": 1, **{name: getattr(core, name) for name in ACTIVITIES}}.items():
+            m.d.comb += self[name].eq(counter(name, register(m, awake & event, f"{name}_counts"), clear))
+        begins = register(m, clear | core.batch_begins, "begins")
+        since, period = counter("period", Const(1), begins, 1), Signal.like(self["period"], reset_less=True)
+        with m.If(clear):
+            m.d.sync += period.eq(0)
+        with m.Elif(register(m, core.batch_begins, "began")):
+            m.d.sync += period.eq(since)
+        m.d.comb += self["period"].eq(period)

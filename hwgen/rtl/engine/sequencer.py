@@ -59,15 +59,19 @@ class Sequencer(wiring.Component):
         word = Signal(range(size.beat_words))
         passes = Signal.like(now.count, reset_less=True)
         settled = Signal(SETTLE_CYCLES)
-        allowed = register(m, self._allowed(), "allowed")
+        allowed = register(m, self._allowed(m), "allowed")
         waits = register(m, is_op(now, Op.HALT, Op.POWERS, Op.ROTATE, Op.DUMP, Op.TABLE), "waits")
         m.d.sync += settled.eq(Mux(self.issue | self.busy, 0, settled << 1 | 1))
 
+        again, beginning, stepping = register(m, passes != 0, "again"), Signal(init=1), Signal()
+        m.d.sync += [beginning.eq(0), stepping.eq(0)]
+        with m.If(beginning):
+            m.d.sync += self.address[in_word:].eq(self.program[in_word:])
+        with m.Elif(stepping):
+            m.d.sync += self.address[in_word:].eq(self.address[in_word:] + 1)
+
         # Nothing else of the sequencer's is in flight when it asks, so the bus is always ready.
         with m.FSM() as fsm:
-            with m.State("begin"):
-                m.d.sync += self.address[in_word:].eq(self.program[in_word:])
-                m.next = "fetch"
             with m.State("fetch"):
                 m.next = "receive"
             with m.State("receive"), m.If(self.arrives):
@@ -78,6 +82,8 @@ class Sequencer(wiring.Component):
                     m.next = "decode"
             with m.State("decode"):
                 m.d.sync += passes.eq(Mux(is_op(now, Op.ADD, Op.TAP), now.count, 1))
+                m.next = "judge"
+            with m.State("judge"):
                 m.next = "check"
             with m.State("check"):
                 with m.If(~allowed):
@@ -91,10 +97,10 @@ class Sequencer(wiring.Component):
                 m.d.sync += passes.eq(passes - 1)
                 m.next = "wait"
             with m.State("wait"), m.If(settled[-1]):
-                with m.If(passes != 0):
+                with m.If(again):
                     m.next = "issue"
                 with m.Else():
-                    m.d.sync += self.address[in_word:].eq(self.address[in_word:] + 1)
+                    m.d.sync += stepping.eq(1)
                     m.next = "fetch"
             with m.State("halted"):
                 m.d.sync += self.halted.eq(1)
@@ -132,16 +138,17 @@ class Sequencer(wiring.Component):
             write.more.eq(more),
         ]
 
-    def _allowed(self) -> Value:
+    def _allowed(self, m: Module) -> Value:
+        """A cycle after the instruction."""
         now, params, size = self.instruction, self.layout.params, self.layout.size
-        aligned = address_of(now, size)[: exact_log2(size.burst_bytes)] == 0
-        repeated, placed = now.count != 0, now.index < size.batch
-        batched = repeated & (now.count <= size.batch)
+        aligned = register(m, address_of(now, size)[: exact_log2(size.burst_bytes)] == 0, "aligned")
+        repeated, placed = register(m, now.count != 0, "repeated"), register(m, now.index < size.batch, "placed")
+        batched = repeated & register(m, now.count <= size.batch, "batched")
         rules = {
             Op.HALT: 1,
             Op.CLEAR: 1,
             Op.ADD: aligned & repeated,
-            Op.TAP: aligned & repeated & (now.index < params.slots),
+            Op.TAP: aligned & repeated & register(m, now.index < params.slots, "tapped"),
             Op.OFFSET: 1,
             Op.STORE: aligned,
             Op.DIGITS: placed,
@@ -152,7 +159,7 @@ class Sequencer(wiring.Component):
             Op.SEED: size.seeded,
             Op.MEET: size.engines > 0,
             Op.TABLE: aligned & placed & (size.sum_lanes > 0),
-            Op.SUMS: aligned & repeated & (now.count <= size.sum_lanes),
+            Op.SUMS: aligned & repeated & register(m, now.count <= size.sum_lanes, "summed"),
         }
         allowed: Value = Const(0)
         for op, rule in rules.items():

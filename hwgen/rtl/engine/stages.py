@@ -7,7 +7,6 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from hwgen.arch.field import Direction
 from hwgen.arch.fields import Fields
 from hwgen.arch.transform import Exchange, Stage
 from hwgen.rtl.delays import delay_line
@@ -17,25 +16,21 @@ from hwgen.rtl.values import split
 
 
 class Butterflies(wiring.Component):
-    """Does `stages[way]` on frames that come at `times`. Each way leaves `latencies[way]` cycles later."""
+    """Does `stages[way]` on frames that come at `times`. They take a butterfly's latency."""
 
     i: list[Signal]
     o: list[Signal]
 
     def __init__(self, fields: Fields, stages: Sequence[Stage], times: Times, *, inverse: bool) -> None:
         self.fields, self.stages, self.times = fields, stages, times
-        self.direction: Direction = "inverse" if inverse else "forward"
+        self.inverse = inverse
         lanes = 2 * len(stages[0].pairs)
         super().__init__({"i": In(fields.width).array(lanes), "o": Out(fields.width).array(lanes)})
-
-    @staticmethod
-    def latencies(fields: Fields, ways: int, *, inverse: bool) -> Times:
-        return (fields.butterfly_latency("inverse" if inverse else "forward"),) * ways
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         fields, pairs = self.fields, self.stages[0].pairs
-        units = [[Butterfly(field, self.direction) for field in fields.each] for _ in pairs]
+        units = [[Butterfly(field, inverse=self.inverse) for field in fields.each] for _ in pairs]
         tables = np.stack([stage.twiddles for stage in self.stages], axis=-1).reshape(len(pairs), -1)
         due = tuple(time + units[0][0].twiddle_lag for time in self.times)
         twiddles = lookup(m, tables, fields.width, due, "twiddles")
@@ -43,7 +38,7 @@ class Butterflies(wiring.Component):
             for prime, (unit, bits) in enumerate(zip(residues, fields.places, strict=True)):
                 m.submodules[f"butterfly_{a}_{prime}"] = unit
                 m.d.comb += [unit.a.eq(self.i[a][bits]), unit.b.eq(self.i[b][bits]), unit.w.eq(twiddle[bits])]
-                early = fields.butterfly_latency(self.direction) - unit.latency
+                early = fields.butterfly_latency - unit.latency
                 for lane, result in ((a, unit.x), (b, unit.y)):
                     m.d.comb += self.o[lane][bits].eq(delay(m, result, early, f"padded_{lane}_{prime}"))
         return m

@@ -45,17 +45,21 @@ class SwitchRows(wiring.Component):
 
     def _ask(self, m: Module, last_block: Value) -> None:
         """A row takes a block from each of a power of two of streams. Its body is the last one's note."""
-        draws, running = self.draws, Signal()
+        draws, running, has_body = self.draws, Signal(), Signal()
         part = Signal(range(self.layout.size.switch_lanes // SWITCH_GROUP))
         last_row = register(m, draws.counter == self.layout.block_rows - 1, "last_row")
         closes = draws.ready & part.all()
-        may_close = rested(m, closes, register(m, self.count, "gap")) & (~last_block | self.bodies.valid)
+        may_close = rested(m, closes, register(m, self.count, "gap")) & (~last_block | has_body)
         m.d.comb += [
             draws.valid.eq(running & (~part.all() | may_close)),
             draws.index.eq(Cat(part, self.block)),
-            draws.note.eq(self.bodies.payload),
-            self.bodies.ready.eq(closes & last_block),
+            self.bodies.ready.eq(~has_body),
         ]
+        # The body waits in a register, so that the cipher's answer does not travel on to the bus.
+        with m.If(~has_body):
+            m.d.sync += [has_body.eq(self.bodies.valid), draws.note.eq(self.bodies.payload)]
+        with m.Elif(closes & last_block):
+            m.d.sync += has_body.eq(0)
         m.d.sync += part.eq(part + draws.ready)
         with m.If(self.start):
             m.d.sync += [running.eq(1), draws.counter.eq(0)]

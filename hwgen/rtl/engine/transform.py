@@ -136,7 +136,7 @@ class _Chain:
 
     def _latencies(self, step: Sequence[Step]) -> Times:
         if isinstance(step[0], Stage):
-            return Butterflies.latencies(self.fields, len(step), inverse=self.inverse)
+            return (self.fields.butterfly_latency,) * len(step)
         return Commutator.latencies(cast(list[Exchange], step))
 
     def _name(self, kind: str) -> str:

@@ -46,18 +46,12 @@ async def check_multiplier(dut, name, field):
 
 async def check_butterfly(dut, name, field, direction):
     q = field.modulus
-    cases = [
-        (a, b, w, inverse)
-        for a, b in operands(q)
-        for w in (1, random.randrange(q))
-        for inverse in {"forward": [0], "inverse": [1], "both": [0, 1]}[direction]
-    ]
-    a, b, w, inverse = zip(*cases, strict=True)
+    cases = [(a, b, w) for a, b in operands(q) for w in (1, random.randrange(q))]
+    a, b, w = zip(*cases, strict=True)
     inputs = {"a": a, "b": b, "w": [0] * (direction != "forward") + [field.factor(each) for each in w]}
-    inputs |= {"inverse": inverse} if direction == "both" else {}
-    results = await trace(dut, name, inputs, "xy", field.butterfly_latency(direction))
-    for (a, b, w, inverse), result in zip(cases, results, strict=True):
-        x, y = (a + b, (a - b) * w) if inverse else (a + b * w, a - b * w)
+    results = await trace(dut, name, inputs, "xy", field.butterfly_latency)
+    for (a, b, w), result in zip(cases, results, strict=True):
+        x, y = (a + b, (a - b) * w) if direction == "inverse" else (a + b * w, a - b * w)
         assert result == (x % q, y % q), f"{direction} {a:#x}, {b:#x}, {w:#x} modulo {q:#x}"
 
 

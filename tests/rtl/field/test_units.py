@@ -26,7 +26,7 @@ class Rack(wiring.Component):
 
 
 def check(specs):
-    units = [Butterfly(Field(*field), way) if way else MulMod(Field(*field)) for *field, way in specs]
+    units = [Butterfly(Field(*field), inverse=way == "inverse") if way else MulMod(Field(*field)) for *field, way in specs]
     assert simulate(Rack(units), "tests.rtl.field.bench_units", settings=specs) == 1
 
 
@@ -52,7 +52,7 @@ def test_multipliers_of_every_form():
 
 
 def test_butterflies_in_each_direction():
-    directions = ("forward", "inverse", "both")
+    directions = ("forward", "inverse")
     check(
         [(q, ECP5, None, direction) for q in (65537, ENGINE_NARROW, ENGINE_WIDE) for direction in directions]
     )
