@@ -98,10 +98,11 @@ class Runner(wiring.Component):
 
         for name, event in {"cycles": 1, **{name: getattr(core, name) for name in ACTIVITIES}}.items():
             m.d.comb += self[name].eq(counter(name, register(m, awake & event, f"{name}_counts"), clear))
+        began = register(m, core.batch_begins, "began")
         begins = register(m, clear | core.batch_begins, "begins")
         since, period = counter("period", Const(1), begins, 1), Signal.like(self["period"], reset_less=True)
         with m.If(clear):
             m.d.sync += period.eq(0)
-        with m.Elif(register(m, core.batch_begins, "began")):
+        with m.Elif(began):
             m.d.sync += period.eq(since)
         m.d.comb += self["period"].eq(period)

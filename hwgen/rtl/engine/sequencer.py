@@ -142,7 +142,10 @@ class Sequencer(wiring.Component):
         """A cycle after the instruction."""
         now, params, size = self.instruction, self.layout.params, self.layout.size
         aligned = register(m, address_of(now, size)[: exact_log2(size.burst_bytes)] == 0, "aligned")
-        repeated, placed = register(m, now.count != 0, "repeated"), register(m, now.index < size.batch, "placed")
+        repeated, placed = (
+            register(m, now.count != 0, "repeated"),
+            register(m, now.index < size.batch, "placed"),
+        )
         batched = repeated & register(m, now.count <= size.batch, "batched")
         rules = {
             Op.HALT: 1,

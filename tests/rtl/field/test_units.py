@@ -26,7 +26,10 @@ class Rack(wiring.Component):
 
 
 def check(specs):
-    units = [Butterfly(Field(*field), inverse=way == "inverse") if way else MulMod(Field(*field)) for *field, way in specs]
+    units = [
+        Butterfly(Field(*field), inverse=way == "inverse") if way else MulMod(Field(*field))
+        for *field, way in specs
+    ]
     assert simulate(Rack(units), "tests.rtl.field.bench_units", settings=specs) == 1
 
 
