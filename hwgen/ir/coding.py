@@ -7,7 +7,7 @@ rules, so a float32 value and a float32 constant round as they do in ONNX. The n
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,8 @@ def order_keys(floats: Array) -> Array:
 
 
 def _erf(x: Array) -> Array:
-    return np.asarray(ERF(x)).astype(x.dtype) if isinstance(x, np.ndarray | np.generic) else ERF(x)
+    found = cast(Array, ERF(x))
+    return np.asarray(found, x.dtype) if isinstance(x, np.ndarray | np.generic) else found
 
 
 def _log_softmax(x: Array, axis: Array) -> Array:

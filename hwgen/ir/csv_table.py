@@ -32,7 +32,7 @@ _NUMBER = {
     for mark, grouping in _GROUPING.items()
 }
 _PLAIN = {mark: str.maketrans({mark: "."} | dict.fromkeys(grouping)) for mark, grouping in _GROUPING.items()}
-_WORDS: dict[str, Number] = {"true": 1, "false": 0} | {
+_WORDS = {"true": 1, "false": 0} | {
     sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("nan", "inf", "infinity")
 }
 # What stands in a row of data where a number is missing or mistyped; no header looks like it.

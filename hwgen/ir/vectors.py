@@ -3,7 +3,7 @@
 import difflib
 import itertools
 import json
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
@@ -73,7 +73,9 @@ def read_words(path: Path, port: Port) -> Array:
         return to_words(port, values[0])
 
 
-def _vectors(rows: Iterable[_Fields], signature: Signature, whole: Signature) -> Iterator[Vector]:
+def _vectors(
+    rows: Iterable[Mapping[str, object]], signature: Signature, whole: Signature
+) -> Iterator[Vector]:
     wanted = {port.name for port in signature.inputs}
     for index, row in enumerate(rows):
         with _blame(None, f"vector {index}: "):

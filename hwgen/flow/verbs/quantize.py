@@ -12,6 +12,7 @@ from hwgen.ir.csv_table import is_csv
 from hwgen.ir.csv_vectors import input_headings
 from hwgen.ir.signature import Signature
 from hwgen.ir.vectors import Inputs, vectors_from
+from hwgen.ir.words import WordGraph
 from hwgen.progress import SILENT, Progress
 from hwgen.records import Json
 
@@ -63,5 +64,7 @@ def quantize(
         step.result = f"{bits} bits, from {len(feeds):,} rows"
     with staged_file(output) as file:
         file.write(after.SerializeToString())
-    mapped, _ = mapping.map_program(reading.read(output, options, progress), options, progress)
+    graph = reading.read(output, options, progress)
+    assert isinstance(graph, WordGraph)
+    mapped, _ = mapping.map_program(graph, options, progress)
     return figures | {"blind_rotations": mapped.netlist.rotations, "slots": mapped.params.slots}

@@ -76,15 +76,17 @@ def _lowered(
     for tensor in graph.initializer:
         with _blame(f"the constant {tensor.name!r}"):
             values[tensor.name] = Value.of(folding.array_of(tensor))
-    scales, makers = _next_scales(nodes, values), {}
-    for node in nodes:
+    scales, makers = _next_scales(nodes), {}
+    # Constants go first, so that a sum knows the scale that it is made for.
+    for node in sorted(nodes, key=lambda node: node.op_type != "Constant"):
         operator, function.operator = operator_of(node), f"onnx.{node.op_type}"
         with _blame(title_of(node)):
             inputs = [values[name] if name else None for name in node.input]
             made = folding.fold(node, inputs, opset, function)
             if made is None:
                 attributes = attributes_of(node)
-                scale = scales.get(node.output[0])
+                known = values.get(scales.get(node.output[0], ""))
+                scale = float(known.evaluated().min()) if known and known.is_constant else None
                 made = operators.LOWERINGS[operator](
                     Node(operator, inputs, attributes, len(node.output), opset, server, scale)
                 )
@@ -125,12 +127,12 @@ def _blame(title: str) -> Generator[None]:
         raise HwgenError(f"{title} is not valid: {first_line(error)}") from error
 
 
-def _next_scales(nodes: list[onnx.NodeProto], constants: Mapping[str, Value]) -> dict[str, float]:
-    """For each tensor that is clamped at most before it is quantised, the scale of that."""
-    scales: dict[str, float] = {}
+def _next_scales(nodes: list[onnx.NodeProto]) -> dict[str, str]:
+    """For each tensor that is at most clamped before it is quantised, the name of that scale."""
+    scales: dict[str, str] = {}
     for node in reversed(nodes):
-        if node.op_type == "QuantizeLinear" and (scale := constants.get(node.input[1])) and scale.is_constant:
-            scales[node.input[0]] = float(scale.evaluated().min(initial=np.inf))
+        if node.op_type == "QuantizeLinear":
+            scales[node.input[0]] = node.input[1]
         elif node.op_type in ("Relu", "Clip") and node.output[0] in scales:
             scales[node.input[0]] = scales[node.output[0]]
     return scales

@@ -4,11 +4,12 @@ Every integer is an i64, truth values too: the compiler finds from their ranges 
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from hwgen.ir.coding import ERF, Array
+from hwgen.ir.coding import ERF
 
 INTEGER = "i64"
 
@@ -94,7 +95,8 @@ class Scalar(NDArrayOperatorsMixin):
         return self.body.add(f"arith.{operation} {self.name} : {self.type} to {type_}", type_)
 
 
-Operand = Scalar | Array | float
+# A symbol or a number. Type checkers do not follow NumPy's dispatch to `__array_ufunc__`.
+Operand = Any
 
 
 def where(condition: Operand, a: Operand, b: Operand) -> Operand:

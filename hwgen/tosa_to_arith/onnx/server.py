@@ -11,7 +11,7 @@ from hwgen.ir.coding import ARITHMETIC, ELEMENTWISE, Array, Step
 from hwgen.ir.signature import Element
 from hwgen.tosa_to_arith.onnx.arguments import Arguments, ConflictError, element_of, ends_of
 from hwgen.tosa_to_arith.onnx.function import Function, Tensor, compact, places
-from hwgen.tosa_to_arith.onnx.scalars import INTEGER, Scalar, type_name, where
+from hwgen.tosa_to_arith.onnx.scalars import INTEGER, type_name, where
 from hwgen.tosa_to_arith.onnx.staircase import staircase
 from hwgen.tosa_to_arith.onnx.values import Steps, Unsent, Value, is_integer, line_of, moved_steps
 
@@ -89,7 +89,7 @@ class Server:
         low, high = ends_of(steps)
         if isinstance(base, Unsent):
             element = Element("unsigned", max(high - low, 1).bit_length())
-            found = self.arguments.send(base, (*steps, Step("add", np.float32(-low)[...])), element), low
+            found = self.arguments.send(base, (*steps, Step("add", np.array(-low, np.float32))), element), low
         else:
             assert isinstance(base, Tensor)
             found = None if base.is_float else staircase(self.function, base, steps)
@@ -103,7 +103,8 @@ class Server:
     def integers(self, value: Value) -> Value | None:
         """The value as elementwise steps on integers of the server, if it is that."""
         value = self.settled(value)
-        if isinstance(value.base, Unsent) and is_integer(value.dtype) and not value.steps:
+        is_integral = is_integer(value.dtype) and all(step.constant.dtype.kind == "i" for step in value.steps)
+        if isinstance(value.base, Unsent) and is_integral and value.is_elementwise:
             value = replace(value, base=self.arguments.send(value.base, (), element_of(value.dtype)))
         is_sent = isinstance(value.base, Tensor) and not value.base.is_float
         return value if is_sent and value.is_elementwise else None
@@ -141,6 +142,8 @@ class Server:
         unit = scale / 2**FRACTION_BITS
         # ONNX Runtime takes each ratio of scales as a float32.
         weights = [np.rint((term.slope / scale).astype(np.float32) * 2.0**FRACTION_BITS) for term in terms]
+        if is_integer(dtype):
+            unit, weights = 1.0, [term.slope for term in terms]
         rest = np.rint(sum(term.rest for term in terms) / unit)
         corners = [
             np.broadcast_arrays(*(w * end for end in term.ends))
@@ -202,7 +205,7 @@ class Server:
             raise HwgenError("its input is a label or an index, which can only be a result of the model")
         return x
 
-    def _along(self, join: Callable[[Scalar, Scalar], Scalar], x: Tensor, axis: int) -> Tensor:
+    def _along(self, join: np.ufunc, x: Tensor, axis: int) -> Tensor:
         """Reduces an axis to one element."""
         last = self.function.take([x], np.moveaxis(places(x.shape), axis, -1))
         (reduced,) = self.function.fold(lambda a, b: [join(a, b)], last)

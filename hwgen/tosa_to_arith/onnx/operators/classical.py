@@ -20,7 +20,7 @@ from hwgen.tosa_to_arith.onnx.server import Server, require_word
 from hwgen.tosa_to_arith.onnx.values import Unsent, Value
 
 FLOAT = np.dtype(np.float32)
-_BLOCK_BITS = 27
+_BLOCK_BITS, _GUARD_BITS = 27, 4
 # The client scales each feature by a power of 16, so it learns only the order of magnitude of its weights.
 _SCALE_BITS = 4
 _NORMS = {"MAX": np.inf, "L1": 1.0, "L2": 2.0}
@@ -137,11 +137,14 @@ def _scores(node: Node, weights: Array, bias: Array, own_units: bool = False) ->
     cells, reach = places(blocks.shape), abs(whole).sum(axis=1).max() * 2**bits
     rows, shape = function.take([blocks], cells[:, :-1]), (len(cells), len(whole))
     total = function.contract("linalg.matmul", rows, whole.T.astype(np.int64), np.zeros((), np.int64), shape)
-    total = total.within(*require_word(-reach, reach))
+    # The bits that go are below the error of the inputs' own rounding.
+    dropped = bits - _GUARD_BITS
+    total = function.map(np.right_shift, total, dropped)
+    total = total.within(*(end >> dropped for end in require_word(-reach, reach)))
     ranks = Value(total, FLOAT, shape, is_sum=True)
     exponents = Value(function.take([blocks], cells[:, -1:]), FLOAT, (len(cells), 1))
     scores = replace(joined(server, [ranks, exponents], 1).then("from_blocks"), shape=shape)
-    return ranks, scores.then("mul", units.T / 2**bits)
+    return ranks, scores.then("mul", units.T / 2**_GUARD_BITS)
 
 
 def _magnitudes(matrix: Array, axis: int) -> Array:

@@ -125,7 +125,7 @@ def combine(server: Server, name: str, a: Value, b: Value, scale: float | None =
         return a.then(name, b.evaluated())
     if name in ("add", "mul") and (x := server.affine(a)) and (y := server.affine(b)):
         if name == "add":
-            return _unwrapped(server, server.total([x, y], dtype, None if is_integer(dtype) else scale))
+            return _unwrapped(server, server.total([x, y], dtype, scale))
         if not (x.rest.any() or y.rest.any()):
             return _unwrapped(server, _product(server, x, y, dtype))
     if is_integer(dtype):

@@ -5,7 +5,7 @@ the zero points go into the bias. The product of scales is rounded to a float32,
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -110,7 +110,7 @@ def matmul(server: Server, a: Value, b: Value, bias: Value | None = None) -> Val
         total = reshaped(server, summed(server, combine(server, "mul", rows, columns)), shape)
     else:
         x, weights = (
-            reshaped(server, a, (-1, a.shape[-1])),
+            reshaped(server, a, (-1, *a.shape[-1:])),
             server.move(b, lambda cells: np.atleast_2d(cells.T)),
         )
 
@@ -140,7 +140,7 @@ def _matmul(node: Node) -> Value:
 
 
 @lowers("Gemm")
-def gemm(node: Node) -> Value:
+def _gemm(node: Node) -> Value:
     server, bias = node.server, node.optional(2)
     a, b = (
         transposed(server, node[i]) if node.get(name) else node[i]
@@ -154,7 +154,7 @@ def gemm(node: Node) -> Value:
 
 
 @lowers("Conv")
-def convolution(node: Node) -> Value:
+def _convolution(node: Node) -> Value:
     server, x, weights, bias, groups = node.server, node[0], node[1], node.optional(2), node.get("group", 1)
     if not weights.is_constant or (bias and not bias.is_constant) or len(x.shape) not in (3, 4):
         raise HwgenError("only constant kernels of one or two dimensions are supported")
@@ -194,11 +194,11 @@ def convolution(node: Node) -> Value:
 
 
 @lowers("MatMulInteger ConvInteger")
-def _on_integers(node: Node) -> Value:
+def _of_integers(node: Node) -> Value | Sequence[Value]:
     is_matmul, operands = node.operator == "MatMulInteger", []
     for index in (0, 1):
         value, zero = node.server.settled(node[index]).cast(np.int32), node.constant(index + 2)
         if zero is not None and zero.size > 1 and not (is_matmul and index):
             zero = zero.reshape(-1, *[1] * (1 if is_matmul else len(value.shape) - 1))
         operands.append(value if zero is None else value.then("add", -zero.astype(np.int64)))
-    return matmul(node.server, *operands) if is_matmul else convolution(replace(node, inputs=operands))
+    return matmul(node.server, *operands) if is_matmul else _convolution(replace(node, inputs=operands))

@@ -26,7 +26,7 @@ def _comparable(server: Server, value: Value) -> Value:
     return Value(server.floats(value), value.dtype, value.shape)
 
 
-def greatest(server: Server, value: Value) -> Value:
+def _greatest(server: Server, value: Value) -> Value:
     """Along the last axis."""
     value = _comparable(server, value)
     assert isinstance(value.base, Tensor)
@@ -64,11 +64,11 @@ def _windows(node: Node) -> Array:
 def _max_pool(node: Node) -> Value:
     cells = _windows(node)
     inside = np.where(cells < 0, cells.max(axis=-1, keepdims=True), cells)
-    return greatest(node.server, node.server.take([node.server.settled(node[0])], inside))
+    return _greatest(node.server, node.server.take([node.server.settled(node[0])], inside))
 
 
 @lowers("AveragePool GlobalAveragePool")
-def average_pool(node: Node) -> Value:
+def _average_pool(node: Node) -> Value:
     cells = _windows(node)
     counts = (cells >= (-1 if node.get("count_include_pad") else 0)).sum(axis=-1)
     return summed(node.server, node[0], cells).then("div", counts.astype(node[0].dtype))
@@ -82,7 +82,7 @@ def _reduce(node: Node) -> Value:
     axes = sorted({range(rank)[axis] for axis in listed or range(rank)})
     kept = [size for axis, size in enumerate(x.shape) if axis not in axes]
     rows = server.move(x, lambda cells: np.moveaxis(cells, axes, range(len(kept), rank)).reshape(*kept, -1))
-    found = (greatest if node.operator == "ReduceMax" else summed)(server, rows)
+    found = (_greatest if node.operator == "ReduceMax" else summed)(server, rows)
     if node.operator == "ReduceMean":
         if x.dtype.kind != "f":
             raise HwgenError("a mean of secret integers is not supported")
@@ -92,7 +92,7 @@ def _reduce(node: Node) -> Value:
 
 
 @lowers("Softmax LogSoftmax")
-def softmax(node: Node) -> Value:
+def _softmax(node: Node) -> Value:
     x, name = node[0], "softmax" if node.operator == "Softmax" else "log_softmax"
     axis = range(len(x.shape))[node.get("axis", -1 if node.opset >= 13 else 1)]
     # Before opset 13, all the axes from this one on count as one.

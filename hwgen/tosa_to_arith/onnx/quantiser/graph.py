@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper, version_converter
 
 from hwgen.errors import HwgenError
-from hwgen.ir.coding import Array
 from hwgen.tosa_to_arith.onnx.model import attributes_of, first_line, live_nodes, opset_of, title_of
 
 # The first opset with a scale for each channel.
@@ -30,7 +30,7 @@ class Writer:
         self._taken.add(name := next(name for name in names if name not in self._taken))
         return name
 
-    def constant(self, stem: str, array: Array | float, dtype: type | None = None) -> str:
+    def constant(self, stem: str, array: ArrayLike, dtype: type | None = None) -> str:
         array = np.asarray(array, dtype)
         stored = array.astype(object) if array.dtype.kind == "U" else array
         self._constants.append(numpy_helper.from_array(stored, self._name(stem)))
