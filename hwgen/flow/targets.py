@@ -1,18 +1,26 @@
-"""What a program is compiled for, and how long a rotation takes there."""
+"""What a program is compiled for, and how long it takes there."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from hwgen import boards
 from hwgen.arch import SIMULATED, CycleModel, EngineSize, Resources, size_engine
 from hwgen.errors import HwgenError
 from hwgen.flow.options import CPU, Goal, StrPath
 from hwgen.gates import Pace
+from hwgen.ir.netlist import Netlist
+from hwgen.ir.netlist_eval import levels
+from hwgen.schedule.graph import plan
+from hwgen.schedule.image import model_cycles
 from hwgen.tfhe import Params
 from hwgen.tfhe.cpu_model import block_seconds, cpu_seconds
 
 DEFAULT_BOARD = "ecpix5"
+# The engine's batch is no larger than so many vectors of the program can fill.
+VECTORS_AT_ONCE = 8
 _TYPICAL_WIRES = 1000
 # About how much of a batch's time the engine's sequencer spends on other things than wide sums.
 _SWITCHING = 0.5
@@ -37,32 +45,42 @@ class Target:
     def engine(self, params: Params, parallelism: int | None = None) -> EngineSize:
         return size_engine(params, self.resources, self.multipliers, parallelism, self.goal or "throughput")
 
+    def engine_for(self, netlist: Netlist, params: Params) -> EngineSize:
+        widest = int(np.bincount(levels(netlist)).max(initial=1))
+        return self.engine(params, widest * (1 if self.goal == "latency" else VECTORS_AT_ONCE))
+
     def holding(self, candidates: Sequence[Params]) -> list[Params]:
-        return [params for params in candidates if math.isfinite(self.rotation_seconds(params))]
+        return [params for params in candidates if math.isfinite(self.pace(params)(0, 1))]
 
-    def rotation_seconds(self, params: Params) -> float:
-        """In full batches; infinite where no engine for these parameters fits."""
+    def pace(self, params: Params, size: EngineSize | None = None) -> Pace:
+        """In full batches, by default on the largest engine; infinite where none fits."""
         try:
-            size = self.engine(params)
+            size = size or replace(self, goal=None).engine(params)
         except HwgenError:
-            return math.inf
+            return lambda _wires, _sums: math.inf
         if self.name == CPU:
-            return cpu_seconds(params)
-        return 1 / CycleModel(params, size, self.resources).gates_per_second()
+            return lambda wires, sums: cpu_seconds(params) + block_seconds(params, wires, sums)
+        model, batch = CycleModel(params, size, self.resources), size.batch
+        rotation = 1 / model.gates_per_second()
+        # A batch reads each wire once, while the batch before rotates.
+        each = (model.sum_cycles(_TYPICAL_WIRES) - model.sum_cycles(0)) / _TYPICAL_WIRES
+        share = each / model.level_cycles(batch)
+        return lambda wires, sums: rotation * max(1.0, _SWITCHING + share * wires * max(1.0, batch / sums))
 
-    def pace(self, params: Params) -> Pace:
-        rotation = self.rotation_seconds(params)
-        if self.name == CPU or math.isinf(rotation):
-            return lambda wires, sums: rotation + block_seconds(params, wires, sums)
-        model = CycleModel(params, size := self.engine(params), self.resources)
-        # A batch reads each wire once, beside the rotations of the batch before, and after its key switch.
-        fixed = model.sum_cycles(0)
-        share = (
-            (model.sum_cycles(_TYPICAL_WIRES) - fixed) / _TYPICAL_WIRES / (model.gate_cycles() * size.batch)
-        )
-        return lambda wires, sums: (
-            rotation * max(1.0, _SWITCHING + share * wires * max(1.0, size.batch / sums))
-        )
+    def seconds(self, netlist: Netlist, params: Params, size: EngineSize) -> float:
+        """For one vector alone, on the engine."""
+        cycles = model_cycles(netlist, plan(netlist, 1, size.batch), params, size, self.resources)
+        return cycles / self.resources.clock_mhz / 1e6
+
+    def seconds_in_bulk(self, netlist: Netlist, params: Params, size: EngineSize | None = None) -> float:
+        """For each of many vectors."""
+        pace = self.pace(params, size)
+        total = netlist.rotations * pace(0, 1)
+        if wide := netlist.wide:
+            gates, sums = np.bincount(wide.blocks_of() + 1)[1:], np.bincount(wide.block)
+            for block, count, sharing in zip(wide.blocks, gates.tolist(), sums.tolist(), strict=True):
+                total += count * (pace(block.wires.size, sharing) - pace(0, 1))
+        return total
 
 
 def dram_boards() -> list[Target]:

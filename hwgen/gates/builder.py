@@ -46,8 +46,10 @@ class Function(NamedTuple):
 
 
 class Builder:
-    def __init__(self, params: Params, inputs: int) -> None:
-        self.params = params
+    """With a `stride`, sums are shallow: a carry ripples through no more rotations than that."""
+
+    def __init__(self, params: Params, inputs: int, stride: int = 0) -> None:
+        self.params, self.stride = params, stride
         self.slots = params.slots
         self.digit_bits = params.slots.bit_length() - 1
         covariance = noise.tap_covariance(params)

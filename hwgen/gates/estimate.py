@@ -56,4 +56,6 @@ def choose_params(survey: Survey, paces: Mapping[Params, Pace]) -> Params:
     candidates = [params for params, pace in paces.items() if math.isfinite(pace(0, 1))]
     if not candidates:
         raise HwgenError("no parameter set fits this target", hint="choose a larger board")
+    if len(candidates) == 1:
+        return candidates[0]
     return min(candidates, key=lambda params: survey.seconds(params, paces[params]))

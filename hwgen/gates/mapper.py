@@ -37,16 +37,21 @@ def map_graph(
 
 
 def map_survey(
-    survey: Survey, params: Params, pace: Pace, limits: Limits = _LIMITS, progress: Progress = SILENT
+    survey: Survey,
+    params: Params,
+    pace: Pace,
+    limits: Limits = _LIMITS,
+    progress: Progress = SILENT,
+    stride: int = 0,
 ) -> Netlist:
-    """With those wide sums that the survey allows, and that are faster at this pace."""
+    """With those wide sums that the survey allows and that are faster at this pace. See `Builder.stride`."""
     graph, planner = survey.graph, survey.planner(params, pace)
     if planner and (plan := planner.plan()).jobs:
-        cut = Cut(plan)
+        cut = Cut(plan, stride)
         words = _lower(Survey(cut.graph), cut.builder, cut.results, limits, progress)
         netlist = splice(cut.finish(words), plan)
     else:
-        builder = Builder(params, graph.signature.input_bits)
+        builder = Builder(params, graph.signature.input_bits, stride)
         outputs = [bit for word in _lower(survey, builder, {}, limits, progress) for bit in word]
         netlist = builder.finish(graph.signature, outputs, graph.sources)
     if netlist.rotations > limits.gates:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hwgen.gates.builder import FALSE, TRUE, Builder
 from hwgen.gates.heap import compress
+from hwgen.gates.lookahead import add_columns
 from hwgen.gates.products import Weights, partial_products
 from hwgen.gates.recode import best_window, centred, digits
 from hwgen.ir.ranges import Range
@@ -125,6 +126,13 @@ class _Heap:
             self.places.append(shift)
             self.constant -= (digit < 0) << shift
 
+    def columns(self, width: int) -> list[list[int]]:
+        columns = [[TRUE] * (self.constant >> place & 1) for place in range(width)]
+        for literal, place in zip(self.literals, self.places, strict=True):
+            if literal and place < width:
+                columns[place].append(literal)
+        return columns
+
     def compress(self, builder: Builder, width: int, skip: int, least: int) -> list[list[int]]:
         ones = np.array([self.constant >> i & 1 for i in range(width)], np.int64)
         literals, places = np.array(self.literals, np.int64), np.array(self.places, np.int64)
@@ -143,6 +151,8 @@ def add_up(builder: Builder, total: Sum, width: int, skip: int = 0) -> list[int]
     _add_numbers(
         builder, heap, {n: centred(factor << doubled, width) for n, factor in numbers.items()}, width
     )
+    if builder.stride:
+        return add_columns(builder, heap.columns(width), skip + doubled)[doubled:]
     bits = [FALSE] * width
     for literal, place in heap.compress(builder, width, skip + doubled, 2):
         bits[place] = literal

@@ -3,27 +3,22 @@
 import math
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hwgen.arch import CycleModel, EngineSize, Resources
+from hwgen.arch import EngineSize
 from hwgen.flow.folder.build import Mapped
 from hwgen.flow.options import CPU
 from hwgen.flow.results import INSECURE
-from hwgen.flow.targets import dram_boards
+from hwgen.flow.targets import Target, dram_boards
 from hwgen.gates import Verdict
 from hwgen.ir.netlist_eval import levels
 from hwgen.ir.words import Op, WordGraph
-from hwgen.schedule.graph import plan
-from hwgen.schedule.image import model_cycles
+from hwgen.records import Json
 from hwgen.tfhe import Params
-from hwgen.tfhe.cpu_model import cpu_seconds
 
 
-def describe(
-    program: Path, graph: WordGraph, mapped: Mapped, verdict: Verdict, cycles: int
-) -> dict[str, Any]:
+def describe(program: Path, graph: WordGraph, mapped: Mapped, verdict: Verdict, cycles: int) -> Json:
     """`cycles` are the engine's, for one vector."""
     netlist, params = mapped.netlist, mapped.params
     by_source = np.bincount(netlist.gate_source, minlength=len(netlist.sources)).tolist()
@@ -53,6 +48,8 @@ def describe(
         "warnings": warnings,
         "blind_rotations": netlist.rotations,
         "float_rotations": float_rotations,
+        "wide_sums": len(netlist.wide.block) if netlist.wide else 0,
+        "input_ciphertexts": netlist.inputs,
         "depth": int(levels(netlist).max(initial=0)),
         "slots": params.slots,
         "security_bits": params.security_bits,
@@ -72,34 +69,35 @@ def describe(
 
 def _key_bytes(params: Params) -> dict[str, int]:
     rotation, switch = math.prod(params.rotation_key_shape), math.prod(params.switch_key_shape)
-    word, short_word = math.ceil(params.word_bits / 8), math.ceil(params.ks_bits / 8)
+    word, short_word = math.ceil(params.key_bits / 8), math.ceil(params.ks_bits / 8)
     return {
-        "rotation_key": rotation * params.word_bits // 8,
+        "rotation_key": rotation * params.key_bits // 8,
         "switching_key": switch * params.ks_bits // 8,
         "evaluation_key_file": rotation // (params.k + 1) * word + switch // (params.n + 1) * short_word,
     }
 
 
-def _targets(mapped: Mapped, cycles: int) -> list[dict[str, Any]]:
+def _targets(mapped: Mapped, cycles: int) -> list[Json]:
     netlist, params = mapped.netlist, mapped.params
 
-    def engine(name: str, size: EngineSize, resources: Resources, cycles: int) -> dict[str, Any]:
+    def engine(name: str, target: Target, size: EngineSize, seconds: float) -> Json:
         multipliers = size.multipliers(params)
         return {
             "name": name,
-            "size": f"{multipliers} multipliers, batch {size.batch}, {resources.clock_mhz:g} MHz",
-            "seconds": cycles / resources.clock_mhz / 1e6,
-            "seconds_in_bulk": netlist.rotations / CycleModel(params, size, resources).gates_per_second(),
+            "size": f"{multipliers} multipliers, batch {size.batch}, {target.resources.clock_mhz:g} MHz",
+            "seconds": seconds,
+            "seconds_in_bulk": target.seconds_in_bulk(netlist, params, size),
         }
 
     own = mapped.board if mapped.board not in (None, CPU) else "this engine, on a fast memory"
-    rows = [engine(own, mapped.size, mapped.resources, cycles)]
+    rows = [
+        engine(own, Target(own, mapped.resources), mapped.size, cycles / mapped.resources.clock_mhz / 1e6)
+    ]
     for board in dram_boards():
         if board.name and board.name != mapped.board and board.holding([params]):
             size = board.engine(params)
-            there = model_cycles(netlist, plan(netlist, 1, size.batch), params, size, board.resources)
-            rows.append(engine(board.name, size, board.resources, there))
-    bulk = netlist.rotations * cpu_seconds(params)
+            rows.append(engine(board.name, board, size, board.seconds(netlist, params, size)))
+    bulk = Target.of(CPU).seconds_in_bulk(netlist, params, mapped.size)
     return [
         *rows,
         {"name": CPU, "size": "one core, in full batches", "seconds": bulk, "seconds_in_bulk": bulk},

@@ -3,7 +3,6 @@
 from collections import Counter
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from hwgen.ir.netlist import Netlist
 from hwgen.ir.netlist_eval import levels
 from hwgen.ir.signature import Port
+from hwgen.records import Json
 from hwgen.tfhe import Params
 
 _MOST_LINES, _MOST_BARS, _LINE_COLUMNS = 200, 300, 160
@@ -23,7 +23,7 @@ def duration(seconds: float) -> str:
     return f"{seconds * 1000:,.1f} ms"
 
 
-def render(report: dict[str, Any], netlist: Netlist, params: Params, program: Path) -> str:
+def render(report: Json, netlist: Netlist, params: Params, program: Path) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"grouped": "{:,}".format, "duration": duration}
     template = environment.from_string(files("hwgen.flow.reports").joinpath("page.html").read_text("utf-8"))
@@ -51,7 +51,7 @@ def _costliest_lines(netlist: Netlist, program: Path) -> list[tuple[str, int, st
     counts: Counter[tuple[str, int]] = Counter()
     for source, count in zip(netlist.sources, np.bincount(netlist.gate_source).tolist(), strict=False):
         counts[source.location.file, source.location.line] += count
-    binary = program.suffix.lower() in (".mlirbc", ".tflite")
+    binary = program.suffix.lower() in (".mlirbc", ".tflite", ".onnx")
     text = [] if binary else program.read_text("utf-8-sig", "replace").split("\n")
     rows = []
     for (file, line), count in (+counts).most_common(_MOST_LINES):

@@ -25,10 +25,10 @@ _BIT = Element("unsigned", 1)
 class Cut:
     """`results` gives the bits of each new input, by its position."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, stride: int) -> None:
         self._plan, self._facts, graph = plan, plan.layers.facts, plan.layers.graph
         self._outputs = Counter(graph.outputs)
-        self.builder = Builder(plan.params, plan.inputs)
+        self.builder = Builder(plan.params, plan.inputs, stride)
         self.builder.set_norms(
             graph.signature.input_bits, [norm for job in plan.jobs for norm in job.chain.norms]
         )
