@@ -4,7 +4,7 @@ A form takes in every linear node that it alone reads, so dot products, chains o
 counts all come out alike. Its value is an integer that equals its root modulo 2^width.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
@@ -166,7 +166,7 @@ class Forms:
     def _flatten(self, root: int) -> Form | None:
         """None if a product of two secrets would have to leave its heap to be a leaf."""
         width, found = self._nodes[root].width, self._sums[root]
-        weights: Counter[Leaf] = Counter()
+        weights: defaultdict[Leaf, int] = defaultdict(int)
         sources: Counter[int] = Counter()
         total, nodes, pending = 0, [], [(1, root)]
         while pending:
@@ -185,13 +185,13 @@ class Forms:
                 leaf, own, shift, _, _ = self._operands[arg]
                 total += outer * factor * shift
                 weights[leaf] += outer * factor * own
-        if any(self._nodes[leaf.node].op == Op.MUL and self._facts.uses[leaf.node] == 1 for leaf in weights):
-            return None
         reduced = weights.items() if found else ((leaf, centred(w, width)) for leaf, w in weights.items())
-        source = max(sources, key=sources.__getitem__)
-        return Form(root, {leaf: w for leaf, w in reduced if w}, total, found, nodes, source)
+        kept = {leaf: weight for leaf, weight in reduced if weight}
+        if any(self._nodes[leaf.node].op == Op.MUL and self._facts.uses[leaf.node] == 1 for leaf in kept):
+            return None
+        return Form(root, kept, total, found, nodes, max(sources, key=sources.__getitem__))
 
-    def _count(self, index: int, factor: int, weights: Counter[Leaf]) -> int:
+    def _count(self, index: int, factor: int, weights: dict[Leaf, int]) -> int:
         """Adds a population count's bits, and gives its constant. A mask or an XOR only changes weights."""
         (source,), width = self._nodes[index].args, self._nodes[index].width
         op, _, args, _ = self._nodes[source]
