@@ -12,7 +12,7 @@ from hwgen.ir.coding import Array, Step, apply
 from hwgen.tosa_to_arith.onnx import lines
 from hwgen.tosa_to_arith.onnx.function import Function, Tensor, extract
 from hwgen.tosa_to_arith.onnx.lines import Line
-from hwgen.tosa_to_arith.onnx.scalars import Operand
+from hwgen.tosa_to_arith.onnx.scalars import Operand, where
 from hwgen.tosa_to_arith.onnx.values import Steps, is_monotone, line_of
 
 _LARGEST_TABLE = 1024
@@ -59,14 +59,13 @@ def staircase(function: Function, total: Tensor, steps: Steps) -> tuple[Tensor, 
     found = []
     for channel, (sign, span) in enumerate(zip(signs.tolist(), spans.tolist(), strict=True)):
         own = rises[channel, : most[channel] - least[channel]]
-        line = lines.fit(own, int(least[channel]) - zero + 1, max(map(abs, span)))
-        if line := line or _with_ties(channels.only(channel, sign), own, tuple(span), zero):
-            found.append(line)
-        elif is_narrow:
-            return _table(function, total, channels)
-        else:
+        stairs = lines.Staircase(own, int(least[channel]) - zero, *span)
+        if not (line := lines.fit(stairs) or _nearly(channels.only(channel, sign), stairs, zero)):
             break
+        found.append(line)
     each = channels.of_element
+    if is_narrow and (len(found) < len(ends) or any(line.exceptions for line in found)):
+        return _table(function, total, channels)
     if len(found) == len(ends):
         codes = _along(function, total, found, signs, each, (least - zero, most - zero))
     else:
@@ -85,19 +84,13 @@ def _rises(channels: _Channels, signs: Array, spans: Array, least: Array, most: 
     return above
 
 
-def _with_ties(steps: Steps, rises: Array, span: tuple[int, ...], zero: int) -> Line | None:
-    point = [step.name for step in steps].index("round")
-    unclamped = [
-        [step for step in part if step.name not in ("min", "max")]
-        for part in (steps[:point], steps[point + 1 :])
-    ]
-    before, after = map(line_of, unclamped)
+def _nearly(steps: Steps, stairs: lines.Staircase, zero: int) -> Line | None:
+    unclamped = [step for step in steps if step.name not in ("min", "max")]
+    point = [step.name for step in unclamped].index("round")
+    before, after = line_of(unclamped[:point]), line_of(unclamped[point + 1 :])
     if not before or not after:
         return None
-    exact = float(before[0]), float(before[1]), int(after[1]) - zero
-    return lines.fit_with_ties(
-        lambda t: apply(steps, t).astype(np.int64) - zero, rises, (span[0], span[1]), exact
-    )
+    return lines.fit_nearly(stairs, float(before[0]), float(before[1]), int(after[1]) - zero)
 
 
 def _along(
@@ -109,18 +102,18 @@ def _along(
     clamps: tuple[Array, Array],
 ) -> Tensor:
     m, b, s, ties, offset = np.array([[line.m, line.b, line.s, line.ties, line.offset] for line in found]).T
-    # A channel with fewer exceptions has them at a T that never occurs.
-    exceptions = np.full((len(found), max(len(line.exceptions) for line in found), 2), total.high + 1)
+    # A channel with fewer exceptions has the others at a result of -1, which stands for none.
+    exceptions = np.full((len(found), max(len(line.exceptions) for line in found), 2), -1)
     for row, line, sign in zip(exceptions, found, signs, strict=True):
-        row[:, 1] = 0
         row[: len(line.exceptions)] = np.array(line.exceptions, np.int64).reshape(-1, 2) * [sign, 1]
 
     def code(t: Operand, m: Operand, b: Operand, s: Operand, tie: Operand, *rest: Operand) -> Operand:
         added, least, most, *pairs = rest
         result = lines.rounded(t, m, b, s, tie) + added if ties.any() else lines.rounded(t, m, b, s)
-        for at, change in zip(pairs[::2], pairs[1::2], strict=True):
-            result = result + (t == at) * change
-        return np.minimum(np.maximum(result, least), most)
+        result = np.minimum(np.maximum(result, least), most)
+        for at, there in zip(pairs[::2], pairs[1::2], strict=True):
+            result = where((t == at) & (there >= 0), there, result)
+        return result
 
     columns = [m * signs, b, s, ties, offset, *clamps, *exceptions.reshape(len(found), -1).T]
     return function.map(code, total, *(column[each] for column in columns))
