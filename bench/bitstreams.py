@@ -20,9 +20,9 @@ HEAD = [
     "Routed, MHz",
     "CPU minutes",
 ]
-# Board, degree, modulus and butterflies; and board and slots.
+# Board, degree, modulus and butterflies; and board and parameters.
 CORES = [("icebreaker", 256, 12289, 1), ("ulx3s", 256, 8380417, 2)]
-ENGINES = [("ecpix5", 4), ("versa-ecp5-5g", 2)]
+ENGINES = [("ecpix5", "torus4"), ("ecpix5", "torus8"), ("ecpix5", "torus16"), ("versa-ecp5-5g", "slots2")]
 
 
 def _routed(folder: Path, board: str, design: str, **limits: int) -> list[object]:
@@ -36,9 +36,9 @@ def _rows(folder: Path) -> Iterator[list[object]]:
     for board, *core in CORES:
         api.ntt(*core, folder / board)
         yield _routed(folder / board, board, "NTT: N = {degree}, q = {modulus}, P = {butterflies}")
-    for board, slots in ENGINES:
+    for board, params in ENGINES:
         api.compile(
-            ROOT / "examples" / "threshold.mlir", folder / board, api.Options(board=board, slots=slots)
+            ROOT / "examples" / "threshold.mlir", folder / board, api.Options(board=board, params=params)
         )
         design = "engine: {params}, {multipliers} multipliers, batch of {engine[batch]}"
         yield _routed(folder / board, board, design, batch=MAX_BATCH)

@@ -17,7 +17,7 @@ def _memory(folder: Path) -> Iterator[list[object]]:
     board = dataclasses.replace(quickened(boards.find("ecpix5")), ethernet=None)
     assert board.dram
     assumed = board.resources
-    size = size_engine(tfhe.named("slots4"), assumed)
+    size = size_engine(tfhe.named("torus4"), assumed)
     settings = {
         "burst_beats": size.burst_beats,
         "reads": size.reads,
@@ -33,4 +33,8 @@ def _memory(folder: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
-        table(["Reads from the ECPIX-5's DRAM", "Simulated", "Sizing assumes"], _memory(Path(scratch)))
+        table(
+            ["Reads from the ECPIX-5's DRAM", "Simulated", "Sizing assumes"],
+            _memory(Path(scratch)),
+            name="dram.reads",
+        )

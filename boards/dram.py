@@ -48,6 +48,9 @@ PhyMaker = Callable[[LitexBlock, Any, Dram], Any]
 
 # JEDEC's tRFC for DDR3, by the chip's megabytes.
 _REFRESH_NS = {64: 90, 128: 110, 256: 160, 512: 260, 1024: 350}
+# JEDEC specifies DDR3 from 300 MHz up with its DLL on, and up to this with it off. Then both latencies are 6,
+# and there is no termination on the die.
+_DLL_OFF_MHZ, _DLL_OFF_LATENCY = 125, 6
 _INJECTOR_REGISTERS = ("control", "pi0_command", "pi0_command_issue", "pi0_address", "pi0_baddress")
 # LiteDRAM's name for each pin, its direction, and the name in Amaranth's board files.
 _PINS = {
@@ -87,7 +90,20 @@ def ecp5_phy(block: LitexBlock, platform: Any, dram: Dram) -> Any:
         for pad, (direction, name) in _PINS.items()
         if hasattr(pins, name)
     }
-    return ECP5DDRPHY(block.pads(pads), dram.clock_mhz * 1e6)
+    return phy_on(block.pads(pads), dram)
+
+
+def dll_off(dram: Dram) -> bool:
+    return 2 * dram.clock_mhz <= _DLL_OFF_MHZ
+
+
+def phy_on(pads: object, dram: Dram) -> ECP5DDRPHY:
+    if not dll_off(dram):
+        return ECP5DDRPHY(pads, dram.clock_mhz * 1e6)
+    phy = ECP5DDRPHY(pads, dram.clock_mhz * 1e6, cl=_DLL_OFF_LATENCY, cwl=_DLL_OFF_LATENCY)
+    # Not by `add_electrical_settings`, which keeps the first under a name that nothing reads.
+    phy.settings.rtt_nom = phy.settings.rtt_wr = "disabled"
+    return phy
 
 
 class DramController:
@@ -112,7 +128,11 @@ class DramController:
         self.description = {
             "bytes": dram.megabytes << 20,
             "registers": [csr.name for csr in self._registers],
-            "init": [[address, bank, flags] for _, address, bank, flags, _ in sequence],
+            # Bit 0 of mode register 1 turns the DLL off.
+            "init": [
+                [address | (bank == 1 and dll_off(dram)), bank, flags]
+                for _, address, bank, flags, _ in sequence
+            ],
             "delays": phy.settings.delays,
             "bitslips": phy.settings.bitslips,
         }

@@ -11,11 +11,11 @@ from typing import Any
 import migen
 from litedram.common import GeomSettings
 from litedram.phy.dfi import Interface
-from litedram.phy.ecp5ddrphy import ECP5DDRPHY, ECP5DDRPHYInit
+from litedram.phy.ecp5ddrphy import ECP5DDRPHYInit
 from litedram.phy.model import SDRAMPHYModel
 
 from hwgen.boards.board import Dram
-from hwgen.boards.dram import memory_chip
+from hwgen.boards.dram import memory_chip, phy_on
 from hwgen.boards.litex_block import LitexBlock
 
 # For each lane and bitslip, what each delay reads: `#` right data, `d` right data but no strobe burst.
@@ -35,7 +35,7 @@ class ModelPhy(migen.Module):
     submodules: Any
 
     def __init__(self, block: LitexBlock, platform: Any, dram: Dram) -> None:
-        self._real = real = ECP5DDRPHY(migen.Record(list(_PAD_WIDTHS.items())), dram.clock_mhz * 1e6)
+        self._real = real = phy_on(migen.Record(list(_PAD_WIDTHS.items())), dram)
         self.settings = settings = real.settings
         self.init = ECP5DDRPHYInit()
 
@@ -48,7 +48,7 @@ class ModelPhy(migen.Module):
         self.submodules += [self.init, storage]
 
         self.dfi = Interface(whole.addressbits, whole.bankbits, 1, settings.dfi_databits, settings.nphases)
-        awake = self._initialised()
+        awake = self._initialised(slow=2 * dram.clock_mhz <= 125)
         valid = storage.dfi.p0.rddata_valid
         readable = [self._lane(lane, rows, valid) & awake for lane, rows in enumerate(WINDOWS)]
         spoiled = migen.Cat(*[migen.Replicate(~ok, 8) for ok in readable] * 4)
@@ -59,15 +59,18 @@ class ModelPhy(migen.Module):
     def get_csrs(self) -> list[Any]:
         return self._real.get_csrs()
 
-    def _initialised(self) -> Any:
-        """JEDEC's order: mode registers 2, 3, 1 and 0 with the PHY's latencies, then a long calibration."""
+    def _initialised(self, slow: bool) -> Any:
+        """JEDEC's order: mode registers 2, 3, 1 and 0 with the PHY's latencies, then a long calibration.
+
+        A `slow` clock needs the DLL off, a write latency of 6, and both kinds of termination off.
+        """
         phase, settings = self.dfi.p0, self.settings
         command, word = migen.Cat(phase.we_n, phase.cas_n, phase.ras_n), phase.address
         loads = command == _MODE_REGISTER
         steps = [
-            loads & (phase.bank == 2) & (word[3:6] == settings.cwl - 5),
+            loads & (phase.bank == 2) & (word[3:6] == settings.cwl - 5) & ((word[3:11] == 1) if slow else 1),
             loads & (phase.bank == 3),
-            loads & (phase.bank == 1),
+            loads & (phase.bank == 1) & (word[0] == slow) & ((word & 0x244 == 0) if slow else 1),
             loads & (phase.bank == 0) & (word[4:7] == settings.cl - 4) & (word[:2] == 0) & word[8],
             (command == _CALIBRATE) & word[10],
         ]
