@@ -1,8 +1,11 @@
-"""Rotations for the EPFL circuits against the best published counts, and for the synthesised operations."""
+"""Rotations for the EPFL circuits and the synthesised operations, and compile time by clock cycles."""
 
+import json
 import re
+import resource
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.common import corpus, table
+from bench.common import ROOT, corpus, table
 from hwgen import circuits, tools
 from hwgen.errors import MismatchError
 from hwgen.export.gates import gates_verilog
@@ -41,12 +44,35 @@ OPERATIONS: dict[str, tuple[Op, int, tuple[int, ...], Attr]] = {
     "i32 shift by a secret": (Op.SHL, 32, (32, 32), None),
     "i32 count leading zeros": (Op.CLZ, 32, (32,), None),
 }
+CLOCKED = {
+    "Fletcher's checksum": (ROOT / "examples" / "checksum.sv").read_text("utf-8"),
+    "64-bit scrambler": """module m(input clk, input [63:0] a, output reg [63:0] s = 1);
+        always @(posedge clk) s <= {s[62:0], s[63]} ^ a; endmodule""",
+    "16-bit multiply and add": """module m(input clk, input signed [15:0] a, b,
+        output reg signed [39:0] s = 0); always @(posedge clk) s <= s + a * b; endmodule""",
+}
 
 
 def main() -> None:
-    table(["Operation", "4 slots", "8 slots"], map(_operation, OPERATIONS))
+    table(["Operation", "4 slots", "8 slots"], map(_operation, OPERATIONS), name="circuits.operations")
+    head = ["Circuit", "Rotations, 1,000 cycles", "10 cycles, CPU s", "1,000 cycles, CPU s", "Ratio"]
+    table(head, map(_cycles, CLOCKED), name="circuits.cycles")
     head = ["Circuit", "Rotations", "Best published", "Ratio", "Depth", "Mapping, CPU s", "Checked by"]
-    table(head, _circuits(corpus() / "circuits"))
+    table(head, _circuits(corpus() / "circuits"), name="circuits.epfl")
+
+
+def _cycles(name: str) -> list[object]:
+    """The whole of `hwgen compile`, with the tools that it starts. A first run warms the caches."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "m.sv").write_text(CLOCKED[name], encoding="utf-8")
+        seconds = []
+        for cycles in (1, 10, 1000):
+            start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            command = ["compile", "m.sv", "-o", "build", "--cycles", str(cycles)]
+            tools.run([sys.executable, "-m", "hwgen", *command], cwd=Path(folder))
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start)
+        rotations = json.loads(Path(folder, "build", "report.json").read_bytes())["blind_rotations"]
+    return [name, rotations, *seconds[1:], seconds[2] / seconds[1]]
 
 
 def _circuits(folder: Path) -> Iterator[list[object]]:

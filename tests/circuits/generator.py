@@ -80,10 +80,10 @@ class Circuit:
 
     def index(self):
         name = self.random.choice("abc")
-        return name if self.risky else self.bit(name)
+        return name if self.risky and len(self.signals[name]) > 1 else self.bit(name)
 
     def bit(self, name):
-        """Icarus 11 wrongly keeps the sign when it selects the bit of a one-bit vector."""
+        """Icarus 11 gets the sign of a one-bit vector wrong, both in a select from it and as an index."""
         indices = self.signals[name]
         return f"{name}[{self.random.choice(indices)}]" if len(indices) > 1 else f"{{{name}}}"
 
