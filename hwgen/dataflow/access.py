@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hwgen.dataflow.builder import Builder, Word
 from hwgen.dataflow.memory import Memref, View, options, pick, use
-from hwgen.dataflow.state import CELLS_PER_ITERATION, Buffer, State
+from hwgen.dataflow.state import CELLS_PER_ITERATION, State
 from hwgen.ir.words import Op
 from hwgen.ir.words_eval import signed
 
@@ -136,16 +136,30 @@ def store(state: State, word: Word, memref: Memref, *indices: Word) -> None:
             continue
         count = math.prod(len(selector.values) for selector in selectors)
         state.budget.spend(count, "this store at a secret index", words=count)
+        builder, buffer = state.builder, view.buffer
+        step = _increment(state, view, selectors, word)
         for place in itertools.product(*(selector.values for selector in selectors)):
-            hit = all_equal(state.builder, when, selectors, place)
-            _store_if(state, hit, view.buffer, _address(view, place) or 0, word)
+            hit, address = all_equal(builder, when, selectors, place), _address(view, place) or 0
+            old = buffer.cells[address]
+            if step is None:
+                new = builder.select(buffer.width, hit, word, old)
+            else:
+                new = builder.binary(Op.ADD, buffer.width, old, builder.select(buffer.width, hit, step, 0))
+            state.write(buffer, address, new)
+
+
+def _increment(state: State, view: View, selectors: list[Selector], word: Word) -> Word | None:
+    """What the word adds to the element that it replaces, as in a histogram.
+
+    Then each cell can be one sum of its own steps, and the element need not be loaded at all.
+    """
+    op, _, operands = state.builder.definition(word)
+    if op is not Op.ADD or (old := _choose(state, view, selectors)) not in operands:
+        return None
+    return operands[operands[0] == old]
 
 
 def all_equal(builder: Builder, when: Word, selectors: Sequence[Selector], values: Sequence[int]) -> Word:
     for selector, value in zip(selectors, values, strict=True):
         when = builder.both(when, selector.equals(builder, value))
     return when
-
-
-def _store_if(state: State, condition: Word, buffer: Buffer, address: int, word: Word) -> None:
-    state.write(buffer, address, state.builder.select(buffer.width, condition, word, buffer.cells[address]))

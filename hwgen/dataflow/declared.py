@@ -15,13 +15,14 @@ Declared = Mapping[int | str, tuple[int, int]]
 def with_ranges(program: Program, ranges: Declared) -> Program:
     entry = program.entry
     ports, seen = list(entry.arguments), set()
-    indices = {port.name: index for index, port in enumerate(ports)}
+    indices = {port.alias: index for index, port in enumerate(ports) if port.alias}
+    indices |= {port.name: index for index, port in enumerate(ports)}
     for name, (low, high) in ranges.items():
         index = indices.get(name, -1) if isinstance(name, str) else name
         if not 0 <= index < len(ports):
             raise UsageError(
                 f"--range names argument {name}, which @{entry.name} does not have",
-                hint=f"its arguments are: {', '.join(indices) or 'none'}",
+                hint=f"its arguments are: {', '.join(port.name for port in ports) or 'none'}",
             )
         if index in seen:
             raise UsageError(f"--range is given twice for {ports[index].name}")
@@ -31,8 +32,10 @@ def with_ranges(program: Program, ranges: Declared) -> Program:
 
 
 def _bounded(port: Port, low: int, high: int) -> Port:
-    if port.element.kind == "float":
-        raise UsageError(f"--range is for integers, and {port.name} is {port.type}")
+    if port.coding or port.element.kind == "float":
+        raise UsageError(
+            f"--range is for integers that are encrypted as they are given, which {port.name} is not"
+        )
     if low > high:
         raise UsageError(f"the range {low}:{high} of {port.name} is empty", hint="write it as LOW:HIGH")
     least, greatest = port.bounds or integer_range(port.element)

@@ -14,7 +14,7 @@ from hwgen.ir.words import Op
 HANDLERS = Handlers()
 
 
-class _Floats:
+class Floats:
     """Operations on floats of one format."""
 
     def __init__(self, builder: Builder, element: Element) -> None:
@@ -105,27 +105,27 @@ class _Floats:
         )
 
 
-_maximum = partial(_Floats.extreme, greatest=True, skip_nan=False)
-_minimum = partial(_Floats.extreme, greatest=False, skip_nan=False)
+_maximum = partial(Floats.extreme, greatest=True, skip_nan=False)
+_minimum = partial(Floats.extreme, greatest=False, skip_nan=False)
 
 _OF_ONE_FORMAT: dict[str, Callable[..., Word]] = {
     "arith.addf": lambda f, a, b: f.arithmetic(Op.FADD, a, b),
     "arith.subf": lambda f, a, b: f.arithmetic(Op.FADD, a, f.negated(b)),
     "arith.mulf": lambda f, a, b: f.arithmetic(Op.FMUL, a, b),
     "arith.divf": lambda f, a, b: f.arithmetic(Op.FDIV, a, b),
-    "arith.remf": _Floats.remainder,
-    "arith.negf": _Floats.negated,
+    "arith.remf": Floats.remainder,
+    "arith.negf": Floats.negated,
     "arith.maximumf": _maximum,
     "arith.minimumf": _minimum,
-    "arith.maxnumf": partial(_Floats.extreme, greatest=True, skip_nan=True),
-    "arith.minnumf": partial(_Floats.extreme, greatest=False, skip_nan=True),
+    "arith.maxnumf": partial(Floats.extreme, greatest=True, skip_nan=True),
+    "arith.minnumf": partial(Floats.extreme, greatest=False, skip_nan=True),
     "arith.flush_denormals": lambda f, a: f.select(f.is_tiny(a), f.with_sign(0, a), a),
-    "math.absf": _Floats.magnitude,
-    "math.copysign": _Floats.with_sign,
+    "math.absf": Floats.magnitude,
+    "math.copysign": Floats.with_sign,
     "math.clampf": lambda f, a, low, high: _maximum(f, _minimum(f, a, high), low),
-    "math.isnan": _Floats.is_nan,
+    "math.isnan": Floats.is_nan,
     "math.isinf": lambda f, a: f.builder.compare(Op.EQ, f.width, f.magnitude(a), f.infinity),
-    "math.isfinite": _Floats.is_finite,
+    "math.isfinite": Floats.is_finite,
     "math.isnormal": lambda f, a: f.builder.both(f.is_finite(a), f.builder.negation(f.is_tiny(a))),
 }
 _ROUNDINGS = {
@@ -151,12 +151,12 @@ def _require_nearest_even(site: Site) -> None:
 @HANDLERS.of(" ".join(_OF_ONE_FORMAT))
 def _of_one_format(site: Site) -> Action:
     _require_nearest_even(site)
-    return partial(_OF_ONE_FORMAT[site.operation.name], _Floats(site.builder, site.operand))
+    return partial(_OF_ONE_FORMAT[site.operation.name], Floats(site.builder, site.operand))
 
 
 @HANDLERS.of("arith.cmpf")
 def _compare(site: Site) -> Action:
-    return partial(_Floats(site.builder, site.operand).compare, site.attributes["predicate"])
+    return partial(Floats(site.builder, site.operand).compare, site.attributes["predicate"])
 
 
 @HANDLERS.of(" ".join([*_ROUNDINGS, *_WITH_INTEGERS, "arith.extf arith.truncf arith.convertf"]))

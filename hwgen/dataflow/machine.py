@@ -8,14 +8,14 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from hwgen.dataflow import buffers, control, floats, integers, nests, views
+from hwgen.dataflow import buffers, control, floats, functions, integers, nests, views
 from hwgen.dataflow.memory import View, allocate
 from hwgen.dataflow.site import CONSTANTS, Action, Body, Handler, Site
 from hwgen.dataflow.state import State
-from hwgen.tosa_to_arith.program import Block, Function, Operation, Program
+from hwgen.tosa_to_arith.program import LOGISTIC, Block, Function, Operation, Program
 
 _HANDLERS = integers.HANDLERS | floats.HANDLERS | buffers.HANDLERS | views.HANDLERS | control.HANDLERS
-_HANDLERS |= nests.HANDLERS
+_HANDLERS |= functions.HANDLERS | nests.HANDLERS
 
 OPERATORS = frozenset([*_HANDLERS, *CONSTANTS, "func.call", "memref.get_global"])
 
@@ -106,6 +106,8 @@ class Machine:
 
     def _call_site(self, site: Site) -> Action:
         name = site.attributes["callee"]
+        if name.startswith(LOGISTIC) and len(site.operation.operands) == 1 and site.operand.kind == "float":
+            return functions.function("logistic", site)
         if name in self._externals:
             return partial(self._externals[name], self._state)
         if name not in self._program.functions:

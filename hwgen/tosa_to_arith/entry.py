@@ -1,5 +1,7 @@
 """Finds the entry function, fixes its dynamic shapes, and records what lowering would lose."""
 
+import re
+
 from hwgen.errors import HwgenError, UsageError
 from hwgen.ir.signature import Port
 from hwgen.tosa_to_arith.elements import element_of
@@ -15,6 +17,7 @@ from hwgen.tosa_to_arith.mlir import (
 )
 from hwgen.tosa_to_arith.program import DYNAMIC, Interface, Request, check_elements
 from hwgen.tosa_to_arith.secrets import is_secret, revealed
+from hwgen.tosa_to_arith.tokens import Tokens
 
 
 def find_entry(module: MlirOperation, name: str | None) -> MlirOperation:
@@ -48,9 +51,16 @@ def describe(function: MlirOperation, request: Request) -> Interface:
     for index in request.shapes:
         if not 0 <= index < len(types):
             raise UsageError(f"--shape names argument {index}, but @{_name(function)} takes {len(types)}")
+    aliases = _written_names(_name(function), request)
     try:
         ports = tuple(
-            Port(f"arg{i}", element_of(type_), _shape(i, type_, request), i in marked or not marked)
+            Port(
+                f"arg{i}",
+                element_of(type_),
+                _shape(i, type_, request),
+                i in marked or not marked,
+                alias=aliases.get(i, ""),
+            )
             for i, type_ in enumerate(map(revealed, types))
         )
         results = tuple(element_of(revealed(type_)) for type_ in signature.results)
@@ -61,6 +71,16 @@ def describe(function: MlirOperation, request: Request) -> Interface:
     ]
     source = source_of(function.location, request.file)
     return Interface(_name(function), source, ports, frozenset(marked), frozenset(memrefs), results)
+
+
+def _written_names(function: str, request: Request) -> dict[int, str]:
+    """What the text calls the arguments, where that is more than a number. MLIR's parser forgets it."""
+    tokens = Tokens(request.text if request.lines else "", request.file)
+    for index, word in enumerate(tokens.words):
+        if word == f"@{function}" and "func.func" in tokens.words[max(index - 2, 0) : index]:
+            names = [tokens[item.start].removeprefix("%") for item in tokens.items(index + 1)]
+            return {i: name for i, name in enumerate(names) if not re.fullmatch(r"(arg)?\d+", name)}
+    return {}
 
 
 def specialise(function: MlirOperation, interface: Interface) -> None:

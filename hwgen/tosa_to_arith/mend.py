@@ -7,6 +7,7 @@ from hwgen.tosa_to_arith import emit
 from hwgen.tosa_to_arith.elements import element_of
 from hwgen.tosa_to_arith.mlir import MlirOperation, MlirValue, attributes, ir, refusal, source_of, walk
 from hwgen.tosa_to_arith.operators import SIGN_MATTERS
+from hwgen.tosa_to_arith.program import DYNAMIC
 
 _SEARCH_FROM_AN_EXTREME = ("tosa.reduce_max", "tosa.reduce_min", "tosa.max_pool2d", "tosa.argmax")
 
@@ -59,6 +60,22 @@ def decompose(module: MlirOperation) -> None:
         with ir.InsertionPoint(operation), operation.location:
             operation.result.replace_all_uses_with(rewrite(operation))
         operation.erase()
+
+
+def fix_slice_sizes(module: MlirOperation) -> None:
+    """A size of -1 takes the rest of its axis. Once that is known, upstream's lowering needs it spelt out."""
+    for operation in [op for op in walk(module) if op.name == "tosa.slice" and op.operands[0].type.has_rank]:
+        source, *bounds = operation.operands
+        starts, sizes = map(emit.constant_operand, bounds)
+        for axis, (start, whole) in enumerate(zip(starts, source.type.shape, strict=True)):
+            if sizes[axis] == -1 and whole != DYNAMIC:
+                if not 0 <= start < whole:
+                    raise refusal(
+                        operation, f"this slice starts at {start}, but dimension {axis} has size {whole}"
+                    )
+                sizes[axis] = whole - start
+        with ir.InsertionPoint(operation), operation.location:
+            operation.operands[2] = emit.shape(sizes)
 
 
 def _padded(value: MlirValue, amounts: Sequence[int], fill: MlirValue) -> MlirValue:

@@ -17,6 +17,7 @@ ir: Any = torch_mlir.ir
 _passes: Any = torch_mlir.passmanager
 _stablehlo: Any = importlib.import_module("torch_mlir._mlir_libs._stablehlo")
 _stablehlo.register_stablehlo_passes()
+scatter_dimensions = _stablehlo.ScatterDimensionNumbers
 
 MlirOperation = Any
 MlirType = Any
@@ -31,6 +32,9 @@ def new_context() -> Any:
     context.enable_multithreading(False)
     context.allow_unregistered_dialects = True
     _stablehlo.register_dialect(context)
+    # The bindings cannot register chlo, but a pass loads the dialects that it may produce.
+    with context, ir.Location.unknown():
+        run_passes(ir.Module.create().operation, "func.func(stablehlo-complex-math-expander)")
     return context
 
 

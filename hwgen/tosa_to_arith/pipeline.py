@@ -6,10 +6,11 @@ a stage runs only if the program has an operator that needs it.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.words import Source
-from hwgen.tosa_to_arith import entry, mend, secrets, stablehlo
+from hwgen.tosa_to_arith import comb, entry, exported, logistic, mend, secrets, stablehlo
 from hwgen.tosa_to_arith.bufferize import bufferize
 from hwgen.tosa_to_arith.mlir import (
     MlirOperation,
@@ -35,6 +36,7 @@ Stages = list[tuple[tuple[str, ...], str | Rewrite]]
 _TO_ARITH: Stages = [
     (("cf.br", "cf.cond_br", "cf.switch"), "lift-cf-to-scf"),
     (("stablehlo.while", "stablehlo.if", "stablehlo.case"), stablehlo.lower_control_flow),
+    (("stablehlo.logistic",), partial(logistic.lower, "stablehlo.logistic")),
     (("stablehlo.",), "stablehlo-legalize-to-linalg"),
     (("stablehlo.",), lambda module: _sweep(module, "stablehlo.")),
     (("tosa.",), mend.keep_unsigned_meaning),
@@ -43,6 +45,8 @@ _TO_ARITH: Stages = [
         "func.func(tosa-convert-integer-type-to-signless,tosa-infer-shapes{convert-function-boundaries=true})",
     ),
     (("tosa.transpose_conv2d", "tosa.resize"), mend.decompose),
+    (("tosa.slice",), mend.fix_slice_sizes),
+    (("tosa.sigmoid",), partial(logistic.lower, "tosa.sigmoid")),
     (
         ("tosa.",),
         "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg),"
@@ -121,13 +125,17 @@ def _prepare(
     _refuse_unknown(op for op in walk(module) if len(op.regions))
     run_passes(module, "symbol-dce", announce)
     upgrade(module)
+    comb.lower(module)
+    exported.unwrap(module)
     if rewrite:
         rewrite(module)
     _check_operations(module, request)
     with function.location:
+        exported.refine_shapes(function, interface)
         entry.specialise(function, interface)
     announce("verifying")
     module.verify()
+    exported.expand(module, request.limits, announce)
     return module, interface
 
 

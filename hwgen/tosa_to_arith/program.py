@@ -11,6 +11,8 @@ from hwgen.ir.signature import Element, Port
 from hwgen.ir.words import Source
 
 DYNAMIC = -(2**63)
+# With a float type after it, the name of the function that stands for the logistic function.
+LOGISTIC = "hwgen.logistic."
 
 
 class Type(NamedTuple):

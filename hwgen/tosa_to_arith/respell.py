@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 
 from hwgen.ir.limits import Limits
+from hwgen.tosa_to_arith.operators import COMB_PREDICATES
 from hwgen.tosa_to_arith.tokens import Tokens
 
 PENDING = "pending."
@@ -23,9 +24,11 @@ def respell(text: str, file: str, limits: Limits) -> str:
     tokens = Tokens(tokens.result(), file)
     for index, word in enumerate(tokens.words):
         name = word.strip('"')
-        if name.startswith(("tosa.", "secret.")) and _is_operator(tokens, index):
+        if name.startswith(("tosa.", "secret.", "comb.")) and _is_operator(tokens, index):
             if name in _SECRET and name == word:
                 _SECRET[name](tokens, index)
+            elif name.startswith("comb."):
+                _comb(tokens, index)
             elif word == "tosa.cond_if" and tokens[index + 2] == "->":
                 tokens.replace(index + 2, index + 3, ": tensor<i1> ->")
             elif name.startswith("tosa.") and name not in _LEFT_TO_MLIR:
@@ -126,6 +129,53 @@ def _attribute(tokens: Tokens, name: int, start: int, stop: int) -> str:
     return f"{tokens[name]} = {value}" if value else tokens[name]
 
 
+def _comb(tokens: Tokens, index: int) -> None:
+    """As a generic operator with plain attributes. Most of the custom forms leave types to be inferred."""
+    name, position, attributes = tokens[index].strip('"'), index + 1, []
+    position += tokens[position] in ("(", "bin")
+    if tokens[position] in COMB_PREDICATES:
+        attributes.append(f"predicate = {COMB_PREDICATES.index(tokens[position])}")
+        position += 1
+    operands, position = _operands(tokens, position)
+    position += tokens[position] == ")"
+    if tokens[position] in ("from", "->"):
+        stop = tokens.after(position + 1)
+        stop += 2 * (tokens[position] == "->" and tokens[stop] == ":")
+        key = "lowBit" if tokens[position] == "from" else "lookupTable"
+        attributes.append(f"{key} = {tokens.text(position + 1, stop)}")
+        position = stop
+    while tokens[position] in ("<", "{"):
+        opener = position + (tokens[position + 1] == "{")
+        attributes += [tokens.text(item.start, item.stop) for item in tokens.items(opener)]
+        position = tokens.after(position)
+    if tokens[position] == ":" and tokens[position + 1] == "(":
+        types, position = "", position + 1
+    else:
+        written, position = (
+            _comb_types(tokens, position) if name != "comb.truth_table" else (["i1"], position)
+        )
+        given, result = written * len(operands), written[0]
+        if name == "comb.concat":
+            given, result = (
+                written,
+                f"i{sum(int(found) for found in re.findall('[0-9]+', ' '.join(written)))}",
+            )
+        elif name == "comb.mux":
+            given = ["i1", *given[1:]]
+        types = f"({', '.join(given)}) -> {'i1' if name in ('comb.icmp', 'comb.parity') else result}"
+    tokens.replace(index, position, f'"{name}"({", ".join(operands)}) {{{", ".join(attributes)}}} : {types}')
+
+
+def _comb_types(tokens: Tokens, position: int) -> tuple[list[str], int]:
+    if tokens[position] != ":":
+        raise tokens.error(position, f"expected a type, not '{tokens[position]}'")
+    types = []
+    while not types or tokens[position] == ",":
+        start, position = position + 1, tokens.after_type(position + 1)
+        types.append(tokens.text(start, position))
+    return types, position
+
+
 def _add_output_shape(tokens: Tokens, index: int) -> None:
     """Before LLVM 19, only the result's type gave it."""
     colon = tokens.after(index + 2)
@@ -179,4 +229,5 @@ _SECRET: dict[str, Callable[[Tokens, int], None]] = {
     "secret.yield": _secret_yield,
     "secret.conceal": _secret_conversion,
     "secret.reveal": _secret_conversion,
+    "secret.cast": _secret_conversion,
 }

@@ -1,5 +1,6 @@
 """Takes HEIR's secret dialect out: what is computed under `secret.generic` is simply computed."""
 
+from hwgen.tosa_to_arith import scalar
 from hwgen.tosa_to_arith.mlir import (
     MlirOperation,
     MlirType,
@@ -11,7 +12,7 @@ from hwgen.tosa_to_arith.mlir import (
     walk,
 )
 
-OPERATORS = ("secret.generic", "secret.conceal", "secret.reveal")
+OPERATORS = ("secret.generic", "secret.conceal", "secret.reveal", "secret.cast")
 
 
 def is_secret(type_: MlirType) -> bool:
@@ -33,11 +34,20 @@ def unwrap(module: MlirOperation) -> None:
             new = ir.FunctionType.get(list(map(revealed, old.inputs)), list(map(revealed, old.results)))
             operation.attributes["function_type"] = ir.TypeAttr.get(new)
     for operation in [op for op in operations if op.name in OPERATORS]:
+        if operation.name == "secret.cast":
+            scalar.replace(operation, _cast)
+            continue
         if operation.name == "secret.generic":
             _inline(operation)
         else:
             _forward(operation, operation.results, operation.operands)
         operation.erase()
+
+
+def _cast(cast: MlirOperation) -> list[MlirValue]:
+    if len(cast.operands) != 1 or len(cast.results) != 1:
+        raise refusal(cast, "secret.cast takes one value and gives one")
+    return [scalar.regrouped(cast.operands[0], cast.result.type)]
 
 
 def _inline(generic: MlirOperation) -> None:

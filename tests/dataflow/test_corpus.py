@@ -3,13 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hwgen.dataflow import load
 from hwgen.errors import HwgenError
 from hwgen.ir.words_eval import evaluate
 from hwgen.tosa_to_arith import lower
-from tests.dataflow.programs import compiled, words
+from tests.dataflow.programs import compiled, run, words
 
 
 def programs(corpus, pattern):
@@ -38,6 +39,8 @@ def assert_gives_its_vectors(corpus, path, graph, limit=None):
         "spellings/*/*.mlir",
         "reported/*.mlir",
         "benchmarks/*.mlir",
+        "dynamic/*.mlir",
+        "jax/[!n]*.mlir",
         "models/hello*.mlir*",
         "models/hello*.tflite",
     ],
@@ -51,7 +54,13 @@ def test_vectors(corpus, pattern):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "pattern",
-    ["cases/*.mlir", "reported/dense_tosa_mixed.mlir", "reported/[ms]*.mlir", "models/[ma]*.tflite"],
+    [
+        "cases/*.mlir",
+        "reported/dense_tosa_mixed.mlir",
+        "reported/[ms]*.mlir",
+        "models/[ma]*.tflite",
+        "jax/[!n]*.mlir",
+    ],
 )
 def test_vectors_on_the_clear_backend(hwgen, corpus, pattern):
     for path in programs(corpus, pattern):
@@ -65,6 +74,13 @@ def test_vectors_on_the_clear_backend(hwgen, corpus, pattern):
 def test_lowered_programs_compile_to_the_same(corpus, pattern, form):
     for path in programs(corpus, pattern):
         assert_gives_its_vectors(corpus, path, compiled(lower(path, form)), limit=4)
+
+
+def test_float_functions_come_near_jax(corpus):
+    for path in programs(corpus, "jax/near_*.mlir"):
+        graph = load(path)
+        for vector in json.loads(vectors_of(corpus, path).read_text())["vectors"]:
+            np.testing.assert_allclose(run(graph, *vector["inputs"]), vector["outputs"], rtol=1e-5, atol=1e-6)
 
 
 def test_loops_stay_rolled(corpus):

@@ -31,6 +31,12 @@ def test_a_range_shrinks_the_circuit_and_keeps_its_results():
     assert found.tolist() == [x * y % 2**16 for x, y in zip(a, b, strict=True)]
 
 
+def test_an_argument_keeps_the_name_that_the_text_gives_it():
+    text = PRODUCT.replace("%f", "%arg2")
+    graph = compiled(text, ranges={"b": (0, 1)}, bind={0: lambda port: to_words(port, 4)})
+    assert [(port.alias, port.bounds) for port in graph.signature.inputs] == [("b", (0, 1)), ("", None)]
+
+
 def test_a_range_bounds_a_loop():
     assert_refused(COUNT, "has no bound")
     graph = compiled(COUNT, ranges={0: (-1, 6)})

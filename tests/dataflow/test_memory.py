@@ -268,3 +268,16 @@ def test_an_unrolled_chain_of_updates_is_done_in_place():
     tail = f"%old = tensor.extract %t9[%i9] : {tensor}\nreturn %t{count}, %old : {tensor}, i8 }}"
     graph = compiled("\n".join([head, *steps, tail]), limits=Limits(iterations=1000))
     assert run(graph, [1] * 400, 5) == [[5] * count + [1] * (400 - count), 1]
+
+
+def test_a_histogram_adds_to_each_cell_and_loads_none():
+    graph = compiled("""func.func @main(%bins: memref<4xi8>, %at: memref<3xi2>, %step: i8) {
+      affine.for %i = 0 to 3 {
+        %narrow = affine.load %at[%i] : memref<3xi2>
+        %place = arith.index_castui %narrow : i2 to index
+        %old = memref.load %bins[%place] : memref<4xi8>
+        %new = arith.addi %step, %old : i8
+        memref.store %new, %bins[%place] : memref<4xi8> }
+      return }""")
+    assert sum(node.op == Op.SELECT for node in graph.nodes) == 4 * 3
+    assert run(graph, [1, 2, 3, 4], [1, -1, 1], 10) == [[1, 22, 3, 14]]
