@@ -1,4 +1,4 @@
-"""The front end alone, from a file to its word graph: the models, how it scales, and how soon it refuses."""
+"""The front end: its time on the models, how it scales, how soon it refuses, and its operators' costs."""
 
 import json
 import resource
@@ -16,6 +16,7 @@ import psutil
 from bench import networks
 from bench.common import ROOT, corpus, table
 from hwgen.dataflow import load
+from hwgen.dataflow.functions import BOUNDS
 from hwgen.errors import HwgenError
 from hwgen.ir.words import WordGraph
 from hwgen.tosa_to_arith import lower
@@ -101,26 +102,68 @@ def _scaling(folder: Path) -> Iterator[list[object]]:
     for name, program, size in _FAMILIES:
         small, large = cost(program(size)), cost(program(10 * size))
         ratios = large.seconds / small.seconds, large.megabytes / small.megabytes
-        yield [f"{size:,} and {10 * size:,} {name}", small.seconds, large.seconds, *ratios, "12"]
+        yield [f"{size:,} and {10 * size:,} {name}", small.seconds, large.seconds, *ratios]
+
+
+def _rotations(folder: Path, arguments: list[str], operation: str, results: list[str]) -> list[int]:
+    """Of one operation in generic form, at 4 slots and at 16. `{}` stands for its operands."""
+    # Here, so that the processes that are timed do not load the mapper.
+    from hwgen.gates import map_graph
+    from hwgen.tfhe import named
+
+    names = [f"%x{index}" for index in range(len(arguments))]
+    declared = ", ".join(f"{name}: {type_}" for name, type_ in zip(names, arguments, strict=True))
+    given, types = ", ".join(f"%r#{index}" for index in range(len(results))), ", ".join(results)
+    (path := folder / "program.mlir").write_text(f"""func.func @main({declared}) -> ({types}) {{
+      %r:{len(results)} = {operation.replace("{}", ", ".join(names))} : ({", ".join(arguments)}) -> ({types})
+      return {given} : {types} }}""")
+    graph = load(path)
+    assert isinstance(graph, WordGraph)
+    return [map_graph(graph, named(None, slots)).rotations for slots in (4, 16)]
+
+
+def _functions(folder: Path) -> Iterator[list[object]]:
+    for name, bound in BOUNDS.items():
+        operation = '"tosa.sigmoid"({})' if name == "logistic" else f'"math.{name}"({{}})'
+        types = (["tensor<1xf16>"], ["tensor<1xf32>"])
+        operands = 2 if name in ("powf", "atan2") else 1
+        yield [
+            f"`{name}`",
+            f"{bound:g}",
+            *(n for t in types for n in _rotations(folder, t * operands, operation, t)),
+        ]
+
+
+def _orderings(folder: Path) -> Iterator[list[object]]:
+    sort = """"stablehlo.sort"({}) ({ ^bb0(%a: tensor<i8>, %b: tensor<i8>):
+      %less = stablehlo.compare LT, %a, %b : (tensor<i8>, tensor<i8>) -> tensor<i1>
+      stablehlo.return %less : tensor<i1> })"""
+    for size in (8, 64):
+        type_ = [f"tensor<{size}xi8>"]
+        yield [f"`sort` of {size} i8", *_rotations(folder, type_, sort, type_)]
+    results = ["tensor<3xi8>", "tensor<3xi32>"]
+    top = _rotations(folder, ["tensor<64xi8>"], '"chlo.top_k"({}) {k = 3}', results)
+    yield ["`top_k`, 3 of 64 i8, with indices", *top]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        table(
-            ["Work", "CPU s", "CPU s at 10x", "Time ratio", "Memory ratio", "Target"], _scaling(Path(folder))
-        )
+        head = ["Work", "CPU s", "CPU s at 10x", "Time ratio", "Memory ratio"]
+        table(head, _scaling(Path(folder)), name="frontend.scaling")
+        head = ["Function", "Bound, ulps", "f16, 4 slots", "f16, 16 slots", "f32, 4 slots", "f32, 16 slots"]
+        table(head, _functions(Path(folder)), name="frontend.functions")
+        table(["Operation", "4 slots", "16 slots"], _orderings(Path(folder)), name="frontend.orderings")
         (spotter := Path(folder, "keyword_spotter.mlir")).write_text(networks.keyword_spotter())
         table(
             ["Program", "CPU s", "MB", "Word operations"],
             ([path.name, *_measure(path)] for path in [spotter, *(corpus() / name for name in _MODELS)]),
+            name="frontend.models",
         )
     refusals = {path.stem: _measure(path) for path in sorted(corpus().glob("refused/*.mlir"))}
     table(
-        ["Program", "Refused", "CPU s", "Target"],
-        (
-            [name, "yes" if cost.words is None else "NO", cost.seconds, "20 s"]
-            for name, cost in refusals.items()
-        ),
+        ["Program", "Refused", "CPU s"],
+        ([name, "yes" if cost.words is None else "NO", cost.seconds] for name, cost in refusals.items()),
+        name="frontend.refusals",
     )
     lines = len(lower(corpus() / _MODELS[-1]).splitlines())
     table(["`hwgen lower`", "Lines", "Target"], [[Path(_MODELS[-1]).name, lines, "under 200"]])

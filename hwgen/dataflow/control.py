@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from hwgen.dataflow.access import INDEX
 from hwgen.dataflow.builder import Word
-from hwgen.dataflow.detour import Detour, branch
-from hwgen.dataflow.memory import merge
+from hwgen.dataflow.memory import Value, merge
+from hwgen.dataflow.predication import PredicatedRegion, branch
 from hwgen.dataflow.site import Action, Body, Handlers, Site
 from hwgen.ir.words import Op
 
@@ -18,7 +17,7 @@ _BOUND_IT = "give it a fixed number of iterations and select the result"
 _BAD_STEP = "this loop's step is not positive"
 
 
-def _count(site: Site, body: Body, start: Word, stop: Word, step: Word, *values: Any) -> Sequence[Any]:
+def _count(site: Site, body: Body, start: Word, stop: Word, step: Word, *values: Value) -> Sequence[Value]:
     """Runs `body(counter, *values)` as `scf.for` does."""
     state, width = site.state, site.operand.width
     is_unsigned = "unsignedCmp" in site.attributes
@@ -30,7 +29,7 @@ def _count(site: Site, body: Body, start: Word, stop: Word, step: Word, *values:
     if min(start, stop, step) >= 0:
         mask = (1 << width) - 1
         for done in state.budget.rounds(max(0, -((first - last) // least_step))):
-            values = body((first + done * least_step) & mask, *values)  # pyright: ignore[reportAssignmentType]
+            values = tuple(body((first + done * least_step) & mask, *values))
         return values
     less = partial(state.builder.compare, Op.LTU if is_unsigned else Op.LTS, width)
     state.check(_BAD_STEP, state.builder.negation(less(0, step)))
@@ -45,23 +44,23 @@ def _count(site: Site, body: Body, start: Word, stop: Word, step: Word, *values:
 
 
 def _count_secretly(
-    site: Site, body: Body, trips: int, less: Action, bounds: tuple[Word, Word, Word], values: Sequence[Any]
-) -> Sequence[Any]:
+    site: Site, body: Body, trips: int, less: Action, bounds: tuple[Word, Word, Word], values: Sequence[Value]
+) -> Sequence[Value]:
     state, builder, width = site.state, site.builder, site.operand.width
     counter, stop, step = bounds
-    detour, going = Detour(state), less(counter, stop)
+    region, going = PredicatedRegion(state), less(counter, stop)
     for _ in state.budget.rounds(trips, "this loop, whose trip count depends on secret data,"):
         if not (going := state.ranges.decide(going)):
             break
         if going < 0:
-            detour.proceed(going, values)
+            region.proceed(going, values)
         values = body(counter, *values)
         builder.source = site.operation.source
         following = builder.binary(Op.ADD, width, counter, step)
         # Only a secret counter or step can carry the counter past the end of its type.
         going = builder.both(less(following, stop), state.ranges.decide(less(counter, following)))
         counter = following
-    return detour.finish(values, site.results)
+    return region.finish(values, site.results)
 
 
 @HANDLERS.of("scf.for")
@@ -77,13 +76,13 @@ def _parallel(site: Site) -> Action:
     body = site.body(block)
     reducers = [site.body(region) for region in block.operations[-1].regions] if site.results else []
 
-    def nest(bounds: list[tuple[Word, ...]], counters: tuple[Word, ...], *totals: Any) -> Any:
+    def nest(bounds: list[tuple[Word, ...]], counters: tuple[Word, ...], *totals: Value) -> Sequence[Value]:
         if not bounds:
             return [reduce(*pair)[0] for reduce, *pair in zip(reducers, totals, body(*counters), strict=True)]
         inner = lambda counter, *values: nest(bounds[1:], (*counters, counter), *values)  # noqa: E731
         return _count(site, inner, *bounds[0], *totals)
 
-    def parallel(*operands: Word) -> Sequence[Any]:
+    def parallel(*operands: Word) -> Sequence[Value]:
         *bounds, totals = site.segments(operands)
         return nest(list(zip(*bounds, strict=True)), (), *totals)
 
@@ -99,12 +98,12 @@ def _reduce(_: Site) -> Action:
 def _while(site: Site) -> Action:
     state, before, after = site.state, site.region(0), site.region(1)
 
-    def loop(*values: Any) -> Sequence[Any]:
-        detour, may_go_on, secret = Detour(state), state.budget.open_ended(), False
+    def loop(*values: Value) -> Sequence[Value]:
+        region, may_go_on, secret = PredicatedRegion(state), state.budget.open_ended(), False
         while True:
             going, *results = before(*values)
             if not (going := state.ranges.decide(going)):
-                return detour.finish(results, site.results)
+                return region.finish(results, site.results)
             state.builder.source = site.operation.source
             if not may_go_on(going < 0):
                 if secret:
@@ -114,7 +113,7 @@ def _while(site: Site) -> Action:
                 )
             if going < 0:
                 secret = True
-                detour.proceed(going, results)
+                region.proceed(going, results)
             values = tuple(after(*results))
 
     return site.sequence(loop)
@@ -131,7 +130,7 @@ def _switch(site: Site) -> Action:
     default, *bodies = map(site.body, site.operation.regions)
     cases = [(case % 2**INDEX, body) for case, body in zip(site.attributes["cases"], bodies, strict=True)]
 
-    def switch(index: Word, first: int = 0) -> Any:
+    def switch(index: Word, first: int = 0) -> Sequence[Value]:
         if index >= 0 or first == len(cases):
             return dict(cases).get(index, default)()
         matches = site.builder.compare(Op.EQ, INDEX, index, cases[first][0])

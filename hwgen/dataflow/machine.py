@@ -6,12 +6,11 @@ Each operation is looked at once, and becomes a closure that a loop's rounds sha
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 from hwgen.dataflow import buffers, control, floats, functions, integers, nests, views
-from hwgen.dataflow.memory import View, allocate
+from hwgen.dataflow.memory import Value, View, allocate
 from hwgen.dataflow.site import CONSTANTS, Action, Body, Handler, Site
-from hwgen.dataflow.state import State
+from hwgen.dataflow.state import Frame, State
 from hwgen.tosa_to_arith.program import LOGISTIC, Block, Function, Operation, Program
 
 _HANDLERS = integers.HANDLERS | floats.HANDLERS | buffers.HANDLERS | views.HANDLERS | control.HANDLERS
@@ -20,7 +19,7 @@ _HANDLERS |= functions.HANDLERS | nests.HANDLERS
 OPERATORS = frozenset([*_HANDLERS, *CONSTANTS, "func.call", "memref.get_global"])
 
 
-def _getter(values: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def _getter(values: Sequence[int]) -> Callable[[Frame], Sequence[Value]]:
     if len(values) > 1:
         return itemgetter(*values)
     return itemgetter(slice(values[0], values[0] + 1) if values else slice(0))
@@ -47,7 +46,7 @@ class Machine:
             name: self._body(f, self._frames[name], f.body) for name, f in program.functions.items()
         }
 
-    def call(self, name: str, *arguments: Any) -> list[Any]:
+    def call(self, name: str, *arguments: Value) -> Sequence[Value]:
         state = self._state
         if len(self._stack) > state.budget.limits.nesting:
             raise state.builder.error(
@@ -76,7 +75,7 @@ class Machine:
             self._calls[name] += sum(self._certain_calls(c) for c in callees if c not in self._externals)
         return self._calls[name]
 
-    def _body(self, function: Function, constants: list[Any], block: Block | None) -> Body:
+    def _body(self, function: Function, constants: Frame, block: Block | None) -> Body:
         if block is None:
             return list
         state, builder, steps = self._state, self._state.builder, []
@@ -95,7 +94,7 @@ class Machine:
                 raise site.unsupported()
         parameters, yielded = slice(block.arguments.start, block.arguments.stop), _getter(block.yielded)
 
-        def run(*arguments: Any) -> Any:
+        def run(*arguments: Value) -> Sequence[Value]:
             frame = state.frame
             frame[parameters] = arguments
             for builder.source, action, operands, target in steps:

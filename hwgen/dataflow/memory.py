@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hwgen.dataflow.builder import Builder, Word
 from hwgen.dataflow.state import CELLS_PER_ITERATION, Buffer, State
@@ -35,6 +35,8 @@ class Choice:
 
 
 Memref = View | Choice
+# What an SSA value is while the program runs.
+Value = Word | Memref
 
 
 def options(memref: Memref) -> dict[View, Word]:
@@ -57,10 +59,11 @@ def pick(builder: Builder, width: int, candidates: Sequence[tuple[Word, Word]]) 
     return result
 
 
-def merge(builder: Builder, type_: Type, condition: Word, a: Any, b: Any) -> Any:
+def merge(builder: Builder, type_: Type, condition: Word, a: Value, b: Value) -> Value:
     """`a` if the condition holds and otherwise `b`, for words and memrefs alike."""
-    if type_.shape is None:
+    if isinstance(a, int) and isinstance(b, int):
         return builder.select(type_.element.width, condition, a, b)
+    assert not isinstance(a, int) and not isinstance(b, int)
     if condition >= 0 or a == b:
         return a if condition else b
     sides = ((a, condition), (b, builder.negation(condition)))

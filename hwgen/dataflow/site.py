@@ -1,14 +1,14 @@
 """A handler gives an operation its meaning: it looks at it once and returns a function of its operands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hwgen.dataflow.builder import Builder
+from hwgen.dataflow.builder import Builder, Word
 from hwgen.dataflow.state import State
 from hwgen.errors import HwgenError
 from hwgen.ir.signature import Element
-from hwgen.tosa_to_arith.program import Block, Operation, Type
+from hwgen.tosa_to_arith.program import Attributes, Block, Operation, Type
 
 # The frame holds their values from the start, so these have no handler.
 CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.poison")
@@ -16,7 +16,7 @@ CONSTANTS = ("arith.constant", "index.constant", "index.bool.constant", "ub.pois
 # Takes the operands and gives the result, or a sequence where there are several.
 Action = Callable[..., Any]
 # Takes a block's arguments and gives what it yields.
-Body = Callable[..., list[Any]]
+Body = Callable[..., Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Site:
         return self.state.builder
 
     @property
-    def attributes(self) -> dict[str, Any]:
+    def attributes(self) -> Attributes:
         return self.operation.attributes
 
     @property
@@ -60,7 +60,7 @@ class Site:
     def region(self, index: int) -> Body:
         return self.body(self.operation.regions[index])
 
-    def segments(self, operands: tuple[Any, ...]) -> list[list[Any]]:
+    def segments(self, operands: Sequence[Word]) -> list[list[Word]]:
         """The operands in their named groups."""
         rest = iter(operands)
         return [[next(rest) for _ in range(size)] for size in self.attributes["operandSegmentSizes"]]

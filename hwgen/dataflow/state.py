@@ -1,5 +1,6 @@
 """What a symbolic run has in hand: the graph so far, the memory, and the secret conditions in force."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,9 +24,11 @@ class Buffer:
     serial: int
     constant: bool = False
     written: bool = False
-    tables: dict[Any, Any] = field(default_factory=dict)
+    tables: dict[Hashable, tuple[Word, ...]] = field(default_factory=dict)
 
 
+# A function's values, by number. MLIR has checked which are words and which are memrefs.
+Frame = list[Any]
 # What cells held before they were first written under the current secret condition.
 Journal = dict[tuple[Buffer, int], Word]
 
@@ -37,7 +40,7 @@ class State:
         self.budget = Budget(self.builder, limits)
         self.checking = debug_assertions
         self.failures: dict[Assertion, Word] = {}
-        self.frame: list[Any] = []
+        self.frame: Frame = []
         self.guard: Word = 1
         self.journal: Journal = {}
         # Buffers below this serial number are older than the current condition, so it journals them.

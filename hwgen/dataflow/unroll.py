@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hwgen.dataflow.builder import Word
 from hwgen.dataflow.machine import Machine
 from hwgen.dataflow.memory import allocate, contents
 from hwgen.dataflow.site import Action
-from hwgen.dataflow.state import State
+from hwgen.dataflow.state import Frame, State
 from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
 from hwgen.ir.ranges import input_range
@@ -22,7 +22,7 @@ from hwgen.ir.signature import Port, Signature
 from hwgen.ir.words import WordGraph
 from hwgen.tosa_to_arith.program import Program
 
-Bindings = Mapping[int, Callable[[Port], NDArray[Any]]]
+Bindings = Mapping[int, Callable[[Port], NDArray[np.generic]]]
 
 # Enough for regions and calls nested a thousand deep, and within an 8 MB stack.
 _FRAMES = 6_000
@@ -84,7 +84,7 @@ def _run(program: Program, machine: Machine, bind: Bindings, state: State) -> Wo
     return state.builder.finish(Signature(entry.name, inputs, tuple(ports), tuple(state.failures)), outputs)
 
 
-def _arguments(program: Program, bind: Bindings, state: State) -> list[Any]:
+def _arguments(program: Program, bind: Bindings, state: State) -> Frame:
     entry = program.entry
     for index in bind:
         if not 0 <= index < len(entry.arguments):

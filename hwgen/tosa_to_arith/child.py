@@ -44,7 +44,7 @@ class _Child:
             os.close(self.lifeline)
         atexit.unregister(self.stop)
 
-    def ask(self, file: str, job: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
+    def ask(self, file: str, job: str, arguments: tuple[object, ...]) -> tuple[str, Any]:
         assert self.process.stdin and self.process.stdout
         kind, value = "stage", "starting"
         try:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from hwgen.errors import HwgenError
 from hwgen.ir.words_eval import signed
@@ -41,7 +40,7 @@ def shape(sizes: Sequence[int]) -> MlirValue:
     return ir.Operation.create("tosa.const_shape", [type_], [], {"values": values}).result
 
 
-def tensor(name: str, sizes: Sequence[int], *operands: MlirValue, **attributes: Any) -> MlirValue:
+def tensor(name: str, sizes: Sequence[int], *operands: MlirValue, **attributes: MlirAttribute) -> MlirValue:
     """An operator whose result has these sizes and its first operand's element type."""
     type_ = ir.RankedTensorType.get(sizes, operands[0].type.element_type)
     return ir.Operation.create(name, [type_], operands, attributes).result

@@ -1,7 +1,6 @@
 """Copies a lowered module out of MLIR into plain data."""
 
 import math
-from typing import Any
 
 from hwgen.errors import HwgenError
 from hwgen.ir.words import Source
@@ -9,6 +8,7 @@ from hwgen.tosa_to_arith.bufferize import reuse_buffers
 from hwgen.tosa_to_arith.elements import element_of, words_of
 from hwgen.tosa_to_arith.mlir import (
     MlirAttribute,
+    MlirObject,
     MlirOperation,
     MlirType,
     MlirValue,
@@ -18,7 +18,7 @@ from hwgen.tosa_to_arith.mlir import (
     refusal,
     source_of,
 )
-from hwgen.tosa_to_arith.program import Block, Function, Interface, Operation, Program, Type
+from hwgen.tosa_to_arith.program import Attributes, Block, Function, Interface, Operation, Program, Type
 
 
 def extract(module: MlirOperation, entry: Interface) -> Program:
@@ -47,7 +47,7 @@ class _Reader:
         source = self._sources.setdefault(origin, len(self._sources)) if origin.operator else enclosing
         try:
             operands = tuple(self._numbers[value] for value in operation.operands)
-            plain = {name: _plain(value) for name, value in attributes(operation).items()}
+            plain: Attributes = {name: _plain(value) for name, value in attributes(operation).items()}
             if operation.name == "memref.subview":
                 plain["kept"] = _kept_axes(operation, plain["static_sizes"])
             regions = tuple(self._region(region, source) for region in operation.regions)
@@ -57,7 +57,7 @@ class _Reader:
         except HwgenError as error:
             raise (error if error.location else refusal(operation, error.message)) from None
 
-    def _region(self, region: Any, source: int) -> Block | None:
+    def _region(self, region: MlirObject, source: int) -> Block | None:
         if len(region.blocks) > 1:
             raise HwgenError("unsupported branches: these blocks do not form structured control flow")
         if not len(region.blocks):
@@ -91,7 +91,7 @@ def _type(type_: MlirType) -> Type:
     return Type(element_of(type_), tuple(type_.shape) if type_.has_rank else ())
 
 
-def _plain(attribute: MlirAttribute) -> Any:
+def _plain(attribute: MlirAttribute) -> object:
     """None for the kinds that no operation's meaning depends on."""
     if isinstance(attribute, ir.BoolAttr | ir.IntegerAttr | ir.FloatAttr):
         return words_of(attribute)[0]

@@ -13,21 +13,22 @@ from hwgen.errors import HwgenError, Location
 from hwgen.ir.words import Source
 
 # The bindings are native modules whose classes are cast at run time, which a type checker cannot follow.
-ir: Any = torch_mlir.ir
-_passes: Any = torch_mlir.passmanager
-_stablehlo: Any = importlib.import_module("torch_mlir._mlir_libs._stablehlo")
+MlirObject = Any
+MlirOperation = MlirObject
+MlirType = MlirObject
+MlirValue = MlirObject
+MlirAttribute = MlirObject
+
+ir: MlirObject = torch_mlir.ir
+_passes: MlirObject = torch_mlir.passmanager
+_stablehlo: MlirObject = importlib.import_module("torch_mlir._mlir_libs._stablehlo")
 _stablehlo.register_stablehlo_passes()
 scatter_dimensions = _stablehlo.ScatterDimensionNumbers
-
-MlirOperation = Any
-MlirType = Any
-MlirValue = Any
-MlirAttribute = Any
 
 _LONGEST_MESSAGE = 400
 
 
-def new_context() -> Any:
+def new_context() -> MlirObject:
     context = ir.Context()
     context.enable_multithreading(False)
     context.allow_unregistered_dialects = True
@@ -38,7 +39,7 @@ def new_context() -> Any:
     return context
 
 
-def from_portable_artifact(data: bytes) -> Any:
+def from_portable_artifact(data: bytes) -> MlirObject:
     """StableHLO's versioned bytecode, as a module of today's StableHLO."""
     try:
         return _stablehlo.deserialize_portable_artifact(ir.Context.current, data)
@@ -74,7 +75,7 @@ def label(operation: MlirOperation, source: Source) -> None:
     operation.location = ir.Location.name(source.operator, place)
 
 
-def source_of(location: Any, file: str) -> Source:
+def source_of(location: MlirObject, file: str) -> Source:
     """The first operator and position in a location, however passes have wrapped it."""
     text = str(location)
     operator, position = re.search(r'"([\w.]+)"\(', text), re.search(r'":(\d+):(\d+)', text)
@@ -100,7 +101,7 @@ def located(file: str, lines: bool) -> Iterator[None]:
         raise type(error)(error.message, Location(file, place.line, place.column), error.hint) from None
 
 
-def _from_diagnostics(error: Any) -> HwgenError:
+def _from_diagnostics(error: MlirObject) -> HwgenError:
     if not error.error_diagnostics:
         return HwgenError(str(error.message))
     first = error.error_diagnostics[0]

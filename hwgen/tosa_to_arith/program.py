@@ -13,6 +13,8 @@ from hwgen.ir.words import Source
 DYNAMIC = -(2**63)
 # With a float type after it, the name of the function that stands for the logistic function.
 LOGISTIC = "hwgen.logistic."
+# Numbers, strings and lists of them. Which an attribute is, its operator says.
+Attributes = dict[str, Any]
 
 
 class Type(NamedTuple):
@@ -28,7 +30,7 @@ class Operation(NamedTuple):
     name: str
     operands: tuple[int, ...]
     results: range
-    attributes: dict[str, Any]
+    attributes: Attributes
     regions: tuple["Block | None", ...]
     source: int
 

@@ -19,8 +19,8 @@ from hwgen.tosa_to_arith.scalar import arith, compare, converted, each, integer,
 # Takes two elements, each as a value of every operand and then its position: does the first come first?
 Precedes = Callable[[list[MlirValue], list[MlirValue]], MlirValue]
 
-# The least that a comparator can cost.
-_GATES = 16
+# A comparator is three word operations at the least, and the limit counts eight gates for each.
+_GATES = 24
 
 
 def network(size: int, kept: int, limits: Limits) -> tuple[list[tuple[int, int]], list[int]]:
@@ -39,13 +39,14 @@ def network(size: int, kept: int, limits: Limits) -> tuple[list[tuple[int, int]]
         return [even[0], *woven, *odd[len(between) :], *even[1 + len(between) :]]
 
     def sort(places: range) -> list[int]:
+        half = len(places) // 2
+        order = merge(sort(places[:half]), sort(places[half:])) if half else list(places)
         if len(pairs) * _GATES > limits.gates:
             raise HwgenError(
                 f"sorting {size:,} elements would pass the limit of {limits.gates:,} gates",
                 hint="raise the limit with --max-gates",
             )
-        half = len(places) // 2
-        return merge(sort(places[:half]), sort(places[half:]))[:kept] if half else list(places[:kept])
+        return order[:kept]
 
     order = sort(range(size))
     return pairs, order

@@ -6,12 +6,20 @@ Before 1.0, shapes, zero points and scales were attributes, operands could diffe
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith import emit
 from hwgen.tosa_to_arith.elements import element_of
-from hwgen.tosa_to_arith.mlir import MlirOperation, MlirType, MlirValue, attributes, ir, refusal, walk
+from hwgen.tosa_to_arith.mlir import (
+    MlirAttribute,
+    MlirOperation,
+    MlirType,
+    MlirValue,
+    attributes,
+    ir,
+    refusal,
+    walk,
+)
 from hwgen.tosa_to_arith.operators import BROADCASTING, RENAMED, TOSA
 from hwgen.tosa_to_arith.respell import PENDING
 
@@ -25,7 +33,7 @@ class _Draft:
 
     name: str
     operands: list[MlirValue]
-    attributes: dict[str, Any]
+    attributes: dict[str, MlirAttribute]
     results: list[MlirType]
 
     def element(self, operand: int) -> MlirType:

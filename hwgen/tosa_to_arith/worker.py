@@ -6,7 +6,6 @@ import pickle
 import signal
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from hwgen.errors import HwgenError
 from hwgen.tosa_to_arith import pipeline
@@ -37,7 +36,7 @@ def _bytecode_to_text(announce: Announce, file: str, data: bytes) -> str:
         return module.operation.get_asm(print_generic_op_form=True)
 
 
-_JOBS: dict[str, Callable[..., Any]] = {
+_JOBS: dict[str, Callable[..., object]] = {
     "read": _read,
     "print": _print,
     "bytecode": _bytecode_to_text,

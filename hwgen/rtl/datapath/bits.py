@@ -5,18 +5,14 @@ Under encryption a circuit costs its size, not its delay, so each is the smalles
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from hwgen.rtl.values import resized
+
 
 def named(m: Module, name: str, value: Value) -> Signal:
     """A signal that carries `value`. Amaranth copies an expression at each use, but not a signal."""
     signal = Signal(value.shape(), name=name)
     m.d.comb += signal.eq(value)
     return signal
-
-
-def resized(value: Value, width: int) -> Value:
-    """The low `width` bits of `value`, extended by its sign if it has one."""
-    fill = value[-1] if value.shape().signed else Const(0, 1)
-    return Cat(value, fill.replicate(max(0, width - len(value))))[:width]
 
 
 def padded(value: Value, width: int) -> Value:

@@ -11,8 +11,8 @@ from amaranth.lib.wiring import In, Out
 from hwgen.errors import UsageError
 from hwgen.ir.signature import Port, Signature
 from hwgen.ir.words import Node, Op, WordGraph
-from hwgen.rtl.datapath.bits import resized
 from hwgen.rtl.datapath.operation import Operation, Shape, operate
+from hwgen.rtl.values import resized
 
 _WIRING = (Op.ZEXT, Op.SEXT, Op.TRUNC)
 _BITWISE = (Op.AND, Op.OR, Op.XOR, Op.SELECT)

@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from hwgen.rtl.datapath.bits import divide_fractions, named, negated_if, padded, resized
+from hwgen.rtl.datapath.bits import divide_fractions, named, negated_if, padded
 from hwgen.rtl.datapath.rounding import (
     LOW,
     Float,
@@ -15,6 +15,7 @@ from hwgen.rtl.datapath.rounding import (
     place,
     with_specials,
 )
+from hwgen.rtl.values import resized
 
 
 def add(m: Module, form: Format, a: Value, b: Value) -> Value:

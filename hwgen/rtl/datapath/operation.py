@@ -9,8 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from hwgen.ir.words import Attr, Node, Op
 from hwgen.rtl.datapath import floats
-from hwgen.rtl.datapath.bits import divide, leading_zeros, named, negated_if, resized
+from hwgen.rtl.datapath.bits import divide, leading_zeros, named, negated_if
 from hwgen.rtl.datapath.rounding import Format
+from hwgen.rtl.values import resized
 
 _EXPRESSIONS: dict[Op, Callable[..., Value]] = {
     Op.ADD: lambda a, b: a + b,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from hwgen.rtl.datapath.bits import leading_zeros, named, padded, resized
+from hwgen.rtl.datapath.bits import leading_zeros, named, padded
+from hwgen.rtl.values import resized
 
 LOW = Const(0, 1)
 
