@@ -1,6 +1,7 @@
 """Runs a program's loops symbolically, which leaves its word graph."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from hwgen.dataflow.declared import Declared, with_ranges
@@ -10,7 +11,7 @@ from hwgen.errors import UsageError
 from hwgen.ir.limits import Limits
 from hwgen.ir.poly import PolyProgram
 from hwgen.ir.words import WordGraph
-from hwgen.tosa_to_arith import Request, is_polynomial, read_mlir, read_polynomials, read_program
+from hwgen.tosa_to_arith import is_polynomial, read_polynomials, read_program, request_for
 
 __all__ = ["load"]
 
@@ -26,7 +27,7 @@ def load(
     limits: Limits | None = None,
 ) -> WordGraph | PolyProgram:
     """`bind` fixes arguments: given one's port, its function returns the flat, unsigned words."""
-    request = Request(str(path), *read_mlir(Path(path)), entry, dict(shapes or {}), limits or Limits())
+    request = request_for(Path(path), entry, shapes or {}, limits or Limits())
     program, stand_ins = (
         read_polynomials(request) if is_polynomial(request.text) else (read_program(request), None)
     )
@@ -34,4 +35,7 @@ def load(
         if ranges:
             raise UsageError("--range does not apply to a polynomial program")
         return unroll_polynomials(program, stand_ins.ring, stand_ins, bind or {}, request.limits)
-    return unroll(with_ranges(program, ranges or {}), bind or {}, debug_assertions, request.limits)
+    graph = unroll(with_ranges(program, ranges or {}), bind or {}, debug_assertions, request.limits)
+    if request.origin:
+        graph.signature = replace(graph.signature, outputs=request.origin.outputs)
+    return graph

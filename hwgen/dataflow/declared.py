@@ -32,9 +32,9 @@ def with_ranges(program: Program, ranges: Declared) -> Program:
 
 
 def _bounded(port: Port, low: int, high: int) -> Port:
-    if port.coding or port.element.kind == "float":
+    if port.element.kind == "float" or port.coding:
         raise UsageError(
-            f"--range is for integers that are encrypted as they are given, which {port.name} is not"
+            f"--range is for integers that are encrypted as they are, and {port.name} is {port.seen.type}"
         )
     if low > high:
         raise UsageError(f"the range {low}:{high} of {port.name} is empty", hint="write it as LOW:HIGH")

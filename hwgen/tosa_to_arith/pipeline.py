@@ -114,9 +114,14 @@ def _prepare(
     module: MlirOperation, request: Request, announce: Announce, rewrite: Rewrite | None
 ) -> tuple[MlirOperation, Interface]:
     """Leaves verified TOSA 1.0, without secret types."""
+    line = 1
     for operation in walk(module):
-        place = source_of(operation.location, "").location if request.lines else Location("")
-        label(operation, Source(operation.name.removeprefix(PENDING), place))
+        place = source_of(operation.location, "").location
+        # The body of a named linalg operator is not in the text, and belongs to that operator's line.
+        line = place.line or line
+        name = request.origin and request.origin.operators[line - 1]
+        name = name or operation.name.removeprefix(PENDING)
+        label(operation, Source(name, place if request.lines else Location("")))
     function = entry.find_entry(module, request.entry)
     interface = entry.describe(function, request)
     entry.isolate(function)

@@ -73,6 +73,14 @@ class Program:
     sources: list[Source]
 
 
+class Origin(NamedTuple):
+    """What MLIR that was made from a model cannot say: the model's operator for each line, and its ports."""
+
+    operators: tuple[str, ...]
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+
 @dataclass(frozen=True)
 class Request:
     """`file` is the name that messages use; `text` is that file's MLIR. Only MLIR text has `lines`."""
@@ -83,6 +91,7 @@ class Request:
     entry: str | None = None
     shapes: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)
+    origin: Origin | None = None
 
 
 def check_elements(shape: Sequence[int], limits: Limits) -> None:

@@ -54,10 +54,19 @@ def read_model(path: Path, limits: Limits) -> onnx.ModelProto:
     try:
         for tensor in filter(external_data_helper.uses_external_data, tensors):
             _load_external(tensor, path.parent)
-        onnx.checker.check_model(model)
+        _check(model)
     except (onnx.checker.ValidationError, ValueError) as error:
         raise HwgenError(f"this is not a valid ONNX model: {first_line(error)}") from None
     return model
+
+
+def _check(model: onnx.ModelProto) -> None:
+    """The checker wants each output's type and shape. Tools that edit models leave them out, harmlessly."""
+    checked = onnx.ModelProto()
+    checked.CopyFrom(model)
+    for output in checked.graph.output:
+        output.CopyFrom(helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, []))
+    onnx.checker.check_model(checked)
 
 
 def first_line(error: Exception) -> str:
