@@ -21,27 +21,32 @@ _NO_LIMITS = Limits(gates=1 << 31)
 
 def map_program(program: Boolean, options: Options, progress: Progress) -> tuple[Mapped, gates.Verdict]:
     target = Target.of(options.board, options.multipliers, options.goal)
+    with progress.step("gates") as step:
+        params, netlist = _fastest(program, options, target, progress)
+        step.result = f"{netlist.rotations:,} rotations at {params.slots} slots"
+    with progress.step("check") as step:
+        mapped, verdict = _checked(netlist, params, target)
+        step.result = f"a rotation fails once in 2^{-verdict.log2_failure:.0f}"
+    return mapped, verdict
+
+
+def _fastest(
+    program: Boolean, options: Options, target: Target, progress: Progress
+) -> tuple[Params, Netlist]:
     is_circuit = isinstance(program, circuits.FlatCircuit)
+    survey = gates.Survey(words(program), wide=not is_circuit)
+    judge, paces = _candidates(survey, options, target)
 
     def mapped_at(params: Params, stride: int = 0) -> Netlist:
         if isinstance(program, circuits.FlatCircuit):
             return circuits.map_circuit(program, params, options.limits, progress)
         return gates.map_survey(survey, params, paces[params], options.limits, progress, stride)
 
-    with progress.step("gates") as step:
-        survey = gates.Survey(words(program), wide=not is_circuit)
-        paces = _candidates(survey, options, target)
-        # One core takes as long over one vector as over each of many.
-        if options.goal == "latency" and target.name != CPU:
-            estimates = {params: survey.seconds(params, pace) for params, pace in paces.items()}
-            params, netlist = latency.soonest(estimates, mapped_at, target, not is_circuit)
-        else:
-            netlist = mapped_at(params := gates.choose_params(survey, paces))
-        step.result = f"{netlist.rotations:,} rotations at {params.slots} slots"
-    with progress.step("check") as step:
-        mapped, verdict = _checked(netlist, params, target)
-        step.result = f"a rotation fails once in 2^{-verdict.log2_failure:.0f}"
-    return mapped, verdict
+    # One core takes as long over one vector as over each of many.
+    if options.goal == "latency" and judge.name != CPU:
+        estimates = {params: survey.seconds(params, pace) for params, pace in paces.items()}
+        return latency.soonest(estimates, mapped_at, judge, not is_circuit)
+    return (params := gates.choose_params(survey, paces)), mapped_at(params)
 
 
 def for_ordinary_inputs(build: Build, names: Collection[str], progress: Progress, params: Params) -> Mapped:
@@ -67,18 +72,26 @@ def _checked(
     return Mapped(netlist, params, size, target.resources, target.name, target.multipliers, norm), verdict
 
 
-def _candidates(survey: gates.Survey, options: Options, target: Target) -> dict[Params, gates.Pace]:
+def _candidates(
+    survey: gates.Survey, options: Options, target: Target
+) -> tuple[Target, dict[Params, gates.Pace]]:
+    """The target whose time counts, and its pace at each set that the options leave open."""
     found = [tfhe.named(options.params, options.slots)]
-    if options.params == "toy" and options.slots is None:
-        # A toy run stands in for the real one, so it has the slots that the real one would.
-        real = gates.choose_params(survey, _candidates(survey, Options(), Target.of(None)))
-        found = [tfhe.named("toy", real.slots)]
     if options.params is None:
-        secure = [params for params in tfhe.SECURE if options.slots in (None, params.slots)]
-        found = target.holding(secure) or found
-        if options.board is None:
-            # So that `hwgen synth` can follow a plain `hwgen compile`.
-            found = Target.of(DEFAULT_BOARD).holding(found) or found
-    if not target.holding(found):
+        found += [
+            params for params in tfhe.SECURE if options.slots in (None, params.slots) and params != found[0]
+        ]
+    elif options.params == "toy" and options.slots is None:
+        # A toy run stands in for the real one, so it has the slots that the real one would.
+        real = gates.choose_params(survey, _candidates(survey, Options(), Target.of(None))[1])
+        found = [tfhe.named("toy", real.slots)]
+    # So that `hwgen synth` can follow a plain `hwgen compile`.
+    if options.board is None and (
+        held := (default := Target.of(DEFAULT_BOARD, goal=options.goal)).holding(found)
+    ):
+        found = target.holding(held) or found
+        if options.multipliers is None:
+            target = default
+    if not (held := target.holding(found)):
         target.engine(found[0])  # refuses, and names the smallest engine
-    return {params: target.pace(params) for params in found}
+    return target, {params: target.pace(params) for params in held}

@@ -1,7 +1,7 @@
 """What a program is compiled for, and how long it takes there."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,16 +50,19 @@ class Target:
         return self.engine(params, widest * (1 if self.goal == "latency" else VECTORS_AT_ONCE))
 
     def holding(self, candidates: Sequence[Params]) -> list[Params]:
-        return [params for params in candidates if math.isfinite(self.pace(params)(0, 1))]
+        def fits(params: Params) -> bool:
+            with suppress(HwgenError):
+                # Sizing for one gate at a time tries the fewest engines.
+                return bool(replace(self, goal="latency").engine(params, 1))
+            return False
+
+        return list(filter(fits, candidates))
 
     def pace(self, params: Params, size: EngineSize | None = None) -> Pace:
-        """In full batches, by default on the largest engine; infinite where none fits."""
-        try:
-            size = size or replace(self, goal=None).engine(params)
-        except HwgenError:
-            return lambda _wires, _sums: math.inf
+        """In full batches, by default on the largest engine that fits."""
         if self.name == CPU:
             return lambda wires, sums: cpu_seconds(params) + block_seconds(params, wires, sums)
+        size = size or replace(self, goal=None).engine(params)
         model, batch = CycleModel(params, size, self.resources), size.batch
         rotation = 1 / model.gates_per_second()
         # A batch reads each wire once, while the batch before rotates.

@@ -1,12 +1,10 @@
 """How many rotations a word graph will take, without mapping it, and which parameters then run it soonest."""
 
-import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwgen.errors import HwgenError
 from hwgen.gates.cones import find_cones
 from hwgen.gates.costs import node_work, prices
 from hwgen.gates.demand import gather
@@ -52,10 +50,7 @@ class Survey:
 
 
 def choose_params(survey: Survey, paces: Mapping[Params, Pace]) -> Params:
-    """The set with the least modelled time. One that cannot run has an infinite pace."""
-    candidates = [params for params, pace in paces.items() if math.isfinite(pace(0, 1))]
-    if not candidates:
-        raise HwgenError("no parameter set fits this target", hint="choose a larger board")
-    if len(candidates) == 1:
-        return candidates[0]
-    return min(candidates, key=lambda params: survey.seconds(params, paces[params]))
+    """The set with the least modelled time."""
+    if len(paces) == 1:
+        return next(iter(paces))
+    return min(paces, key=lambda params: survey.seconds(params, paces[params]))

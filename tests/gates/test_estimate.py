@@ -1,14 +1,11 @@
 """The cost model against the mapper, and the choice that rests on it."""
 
-import math
 
 import pytest
 
-from hwgen.errors import HwgenError
 from hwgen.gates import choose_params, map_graph
 from hwgen.gates.estimate import Survey
 from hwgen.ir.words import Op
-from hwgen.tfhe import SECURE
 from tests.gates.graphs import SETS, binary, dense
 
 GRAPHS = {
@@ -26,7 +23,7 @@ def test_the_estimate_is_near_the_count(name, slots):
     assert Survey(GRAPHS[name]).costs(SETS[f"slots{slots}"]).sum() == pytest.approx(count, rel=0.35)
 
 
-def _chosen(name, cost, candidates=SECURE, wide=False):
+def _chosen(name, cost, candidates, wide=False):
     paces = {params: lambda wires, sums, params=params: cost(params) for params in candidates}
     return choose_params(Survey(GRAPHS[name], wide=wide), paces)
 
@@ -41,7 +38,10 @@ def test_dear_rotations_are_chosen_only_where_they_save_enough():
     assert _chosen("less", cost, candidates).slots == 4
 
 
-def test_sets_that_do_not_fit_are_passed_over():
-    assert _chosen("dense", lambda p: 1.0 if p.slots == 2 else math.inf).slots == 2
-    with pytest.raises(HwgenError, match="no parameter set fits"):
-        _chosen("dense", lambda _: math.inf)
+def test_wide_sums_change_the_choice():
+    """A heap gains far more from slots than a wide sum does."""
+    candidates = SETS["slots4"], SETS["slots8"]
+    for wide, slots in ((False, 8), (True, 4)):
+        assert (
+            _chosen("dense", lambda params: {4: 1.0, 8: 1.9}[params.slots], candidates, wide).slots == slots
+        )
