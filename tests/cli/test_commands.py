@@ -53,7 +53,7 @@ def test_a_build_is_secure_by_default_and_runs(hwgen, here):
 
 
 def test_a_program_too_large_for_an_engine_still_runs_on_the_cpu(hwgen, examples, here, monkeypatch):
-    monkeypatch.setattr("hwgen.schedule.image.ADDRESS_BITS", 10)
+    monkeypatch.setattr("hwgen.arch.size.ADDRESS_BITS", 10)
     status, _, errors = hwgen("compile", examples / "threshold.mlir", "-o", "large", "--params", "toy")
     assert status == 0 and "Only the CPU or a cluster can run this" in errors
     assert hwgen("run", "large", "--inputs", examples / "threshold.json", "--backend", "cpu")[0] == 0
