@@ -56,7 +56,7 @@ sim: $(READY)
 ifdef NO_PROGRAM
 	$(if $(KEEP_WAVES),HWGEN_WAVES=build/waves) $(PYTEST) tests/rtl tests/sim
 else
-	$(if $(filter file,$(origin INPUTS)),$(error PROGRAM needs INPUTS=, a .json, .npy or .npz file))
+	$(if $(filter file,$(origin INPUTS)),$(error PROGRAM needs INPUTS=, a .json, .csv, .npy or .npz file))
 	$(COMPILE)
 	$(HWGEN) run "$$BUILD" --inputs "$$INPUTS" --backend rtl $(if $(KEEP_WAVES),--waves)
 endif
@@ -64,7 +64,7 @@ endif
 # With no program to size it for, the engine is the general one: 4 slots, and the batch that is fastest.
 synth: $(READY)
 	$(COMPILE) $(if $(NO_PROGRAM),$(if $(OPTIONS),,--slots 4))
-	$(HWGEN) synth "$$BUILD" --board "$$BOARD" $(if $(NO_PROGRAM),--batch 32)
+	$(HWGEN) synth "$$BUILD" --board "$$BOARD" $(if $(NO_PROGRAM),--for throughput)
 
 verilog: $(READY)
 	$(COMPILE)

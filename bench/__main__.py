@@ -7,10 +7,14 @@ import sys
 
 from bench.common import ROOT, Skipped
 
+_HELPERS = ("__main__", "common", "manual", "networks")
+
 
 def topics() -> list[str]:
     modules = pkgutil.iter_modules([str(ROOT / "bench")])
-    return [m.name for m in modules if not m.ispkg and m.name not in ("__main__", "common", "manual")]
+    found = [m.name for m in modules if not m.ispkg and m.name not in _HELPERS]
+    # The pictures are drawn from the other topics' tables.
+    return sorted(found, key="pictures".__eq__)
 
 
 def main(chosen: list[str]) -> int:

@@ -1,13 +1,12 @@
-"""A bitstream for each board. A design in the cache takes no time."""
+"""A bitstream for each board. One in the cache is not built again, and keeps the minutes that it took."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.common import ROOT, table
 from hwgen import api
-from hwgen.arch.size import MAX_BATCH
+from hwgen.flow.options import Goal
 
 HEAD = [
     "Board",
@@ -18,18 +17,17 @@ HEAD = [
     "Block RAMs",
     "Clock, MHz",
     "Routed, MHz",
-    "CPU minutes",
+    "Minutes",
 ]
 # Board, degree, modulus and butterflies; and board and parameters.
 CORES = [("icebreaker", 256, 12289, 1), ("ulx3s", 256, 8380417, 2)]
 ENGINES = [("ecpix5", "torus4"), ("ecpix5", "torus8"), ("ecpix5", "torus16"), ("versa-ecp5-5g", "slots2")]
 
 
-def _routed(folder: Path, board: str, design: str, **limits: int) -> list[object]:
-    before = sum(os.times()[:4])
-    report = api.synth(folder, board, **limits).report
+def _routed(folder: Path, board: str, design: str, goal: Goal | None = None) -> list[object]:
+    report = api.synth(folder, board, goal=goal).report
     figures = (report[key] for key in ("luts", "flip_flops", "dsps", "brams", "clock_mhz", "fmax_mhz"))
-    return [board, design.format_map(report), *figures, (sum(os.times()[:4]) - before) / 60]
+    return [board, design.format_map(report), *figures, round(report["tool_minutes"])]
 
 
 def _rows(folder: Path) -> Iterator[list[object]]:
@@ -41,9 +39,9 @@ def _rows(folder: Path) -> Iterator[list[object]]:
             ROOT / "examples" / "threshold.mlir", folder / board, api.Options(board=board, params=params)
         )
         design = "engine: {params}, {multipliers} multipliers, batch of {engine[batch]}"
-        yield _routed(folder / board, board, design, batch=MAX_BATCH)
+        yield _routed(folder / board, board, design, goal="throughput")
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="hwgen-") as scratch:
-        table(HEAD, _rows(Path(scratch)))
+        table(HEAD, _rows(Path(scratch)), name="bitstreams.routed")

@@ -34,7 +34,8 @@ def main() -> None:
         subprocess.run(
             [sys.executable, ROOT / "examples" / "digits.py", folder], check=True, capture_output=True
         )
-        programs += [folder / "digits.mlir"]
+        api.quantize(folder / "float.onnx", folder / "train.csv", folder / "digits.onnx", 5)
+        programs += [folder / "digits.onnx"]
         table(HEAD, (_row(program, folder / program.stem) for program in programs), name="latency.programs")
 
 

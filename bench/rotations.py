@@ -109,28 +109,20 @@ def main() -> None:
     folder = corpus() / "benchmarks"
     peers = list(csv.DictReader((folder / "peers.csv").read_text(encoding="utf-8").splitlines()))
     targets = {peer["program"]: int(peer["target_8_slots"]) for peer in peers}
-    against_heir, by_slots, gains = [], [], []
+    rows, gains = [], []
     for peer in peers:
         name, heir = peer["program"], int(peer["heir_lut3"])
         graph = _graph(folder / f"{name}.mlir")
         vectors = vectors_from(folder / f"{name}.json", graph.signature)
         netlists = {slots: _mapped(graph, vectors, slots) for slots in SLOTS}
-        count, depth = netlists[8].rotations, int(netlist_eval.levels(netlists[8]).max())
-        gains.append(heir / count)
-        met = "yes" if count <= targets[name] else "NO"
-        against_heir.append(
-            [name, count, targets[name], met, heir, gains[-1], depth, peer["heir_lut3_depth"]]
-        )
-        by_slots.append(
-            [name, *(netlist.rotations for netlist in netlists.values()), int(peer["heir_boolean"])]
-        )
+        counts = {slots: netlist.rotations for slots, netlist in netlists.items()}
+        depths = int(netlist_eval.levels(netlists[8]).max()), peer["heir_lut3_depth"]
+        gains.append(heir / counts[8])
+        others = counts[2], int(peer["heir_boolean"]), counts[4], counts[16]
+        rows.append([name, counts[8], targets[name], heir, gains[-1], *depths, *others])
+    rows.append(["geometric mean", "", "", "", statistics.geometric_mean(gains), *[""] * 6])
 
-    print("At 8 slots, against HEIR's three-input lookups:\n")
-    table(
-        ["Program", "Rotations", "Target", "Met", "HEIR", "HEIR / hwgen", "Depth", "HEIR's depth"],
-        against_heir,
-    )
-    print(f"Geometric mean of HEIR / hwgen: {statistics.geometric_mean(gains):.2f}\n")
-    table(["Program", *(f"{slots} slots" for slots in SLOTS), "HEIR's two-input gates"], by_slots)
+    head = ["Kernel", "8 slots", "Target", "HEIR's lookups", "Ratio", "Depth", "HEIR's depth", "2 slots"]
+    table([*head, "HEIR's two-input gates", "4 slots", "16 slots"], rows, name="rotations.heir")
     print("Other widths and weights at 8 slots, against a benchmark's target scaled by size:\n")
     table(["Program", "Rotations", "Scaled target", "From", "Met"], _variant_rows(targets))

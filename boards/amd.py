@@ -44,10 +44,6 @@ class AmdBoard(Board):
         platform = self.platform()
         return f"{platform.device}-{platform.package}-{platform.speed}"
 
-    @property
-    def resources(self) -> Resources:
-        return self.resources_at(self.clock_mhz)
-
     def resources_at(self, clock_mhz: float) -> Resources:
         ports = self.ports
         if not MIN_CLOCK_MHZ <= clock_mhz <= ports.max_clock_mhz:

@@ -1,7 +1,7 @@
 """An array's area and logic depth on an UltraScale+, by Yosys's `synth_xilinx`.
 
-The hierarchy is kept, so each distinct module is mapped once however many engines and butterflies use it.
-Nothing is then optimised across a module's edge, and Yosys uses none of a DSP48E2's adders or registers.
+Large and much-used modules are kept apart, so each is mapped once however many butterflies use it. Nothing
+is optimised across their edges, and Yosys uses none of a DSP48E2's adders or registers.
 """
 
 import dataclasses
@@ -15,8 +15,13 @@ from typing import NamedTuple
 
 from hwgen import tools
 from hwgen.arch.resources import Area
+from hwgen.arch.size import EngineSize
 from hwgen.boards.synthesis import count_cells
-from hwgen.export.verilog import Verilog
+from hwgen.export.engine import engine_design
+from hwgen.tfhe import Params
+
+# Yosys spends seconds on every module that is kept, however small.
+_KEPT_CHARACTERS = 8000
 
 
 class Depth(NamedTuple):
@@ -43,15 +48,23 @@ _STEPS = {
 _OUTPUTS = {"O", "CO", "P", "PCOUT"}
 
 
-def synthesise_array(verilog: Verilog) -> Synthesis:
+def synthesise_array(params: Params, size: EngineSize) -> Synthesis:
+    """An array of one engine, times their number."""
+    verilog = engine_design(params, dataclasses.replace(size, engines=1), "xilinx")
+    kept = [
+        name
+        for name, text in verilog.modules.items()
+        if len(text) * verilog.instances[name] > _KEPT_CHARACTERS and name not in verilog.memories
+    ]
     steps = [
         f"read_verilog {' '.join(verilog.files)}",
-        f"synth_xilinx -family xcup -noiopad -noclkbuf -nowidelut -top {verilog.top} -run :check",
-        "tee -q -o cells.json stat -json",
-        # All engines are alike, so the paths of one will do.
-        f"delete {verilog.top}/u_engine_* {verilog.top}/u_engine_0 %d",
+        f"setattr -mod -set keep_hierarchy 1 {' '.join(kept)}",
+        f"synth_xilinx -flatten -family xcup -noiopad -noclkbuf -nowidelut -uram -top {verilog.top} -run :check",
+        "setattr -mod -unset keep_hierarchy",
         "blackbox =A:whitebox",
         "flatten -noscopeinfo",
+        # Only now, as the totals that `stat` gives for a hierarchy are wrong in its JSON.
+        f"tee -q -o cells.json stat -json -top {verilog.top}",
         "write_blif -noalias flat.blif",
     ]
 
@@ -67,7 +80,7 @@ def synthesise_array(verilog: Verilog) -> Synthesis:
     folder = tools.cached("areas", tools.digest(verilog.files, steps, version("pyosys")), make, keep=60)
     cells = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
     area = dataclasses.replace(count_cells(cells, "xilinx"), urams=cells.get("URAM288", 0))
-    return Synthesis(area, Depth(*json.loads((folder / "depth.json").read_bytes())))
+    return Synthesis(area * size.copies, Depth(*json.loads((folder / "depth.json").read_bytes())))
 
 
 def deepest(blif: str) -> Depth:

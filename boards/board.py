@@ -28,11 +28,12 @@ class Dram:
     """One 16-bit DDR3 chip on the platform's `ddr3` resource.
 
     `part` names a class of `litedram.modules`. The controller runs at `clock_mhz` and the chip at twice that.
+    JEDEC specifies a chip with its DLL off up to 62.5 here, and with it on from 150.
     """
 
     part: str
     megabytes: int
-    clock_mhz: float = 62.5
+    clock_mhz: float = 75
 
 
 @dataclass(frozen=True)
@@ -82,17 +83,20 @@ class Board:
     @property
     def resources(self) -> Resources:
         """What the board leaves for an engine."""
+        return self.resources_at(self.clock_mhz)
+
+    def resources_at(self, clock_mhz: float) -> Resources:
         if self.dram is None:
             raise HwgenError(
                 f"{self.name} has no DRAM that hwgen drives, and an engine needs it for the keys",
-                hint="it can hold an NTT accelerator; for an engine, use ecpix5 or versa-ecp5-5g",
+                hint="it can hold an NTT accelerator; for an engine, use ecpix5, kv260 or alveo-u55c",
             )
         # A word takes two of the controller's cycles.
         peak = self.dram.clock_mhz * 1e6 * MEMORY_WORD_BYTES / 2
         return Resources(
             dsps=self.chip.capacity.dsps,
             brams=self.chip.capacity.brams - TOP_BRAMS,
-            clock_mhz=self.clock_mhz,
+            clock_mhz=clock_mhz,
             bandwidth=DRAM_EFFICIENCY * peak,
-            latency=round(DRAM_LATENCY * self.clock_mhz / self.dram.clock_mhz),
+            latency=round(DRAM_LATENCY * clock_mhz / self.dram.clock_mhz),
         )

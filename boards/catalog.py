@@ -10,6 +10,7 @@ from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.ulx3s import ULX3S_85F_Platform
 from amaranth_boards.versa_ecp5_5g import VersaECP55GPlatform
 
+from hwgen.boards.amd import AMD_BOARDS
 from hwgen.boards.board import Board, Dram, Ethernet
 from hwgen.errors import HwgenError, Location, UsageError
 
@@ -19,7 +20,7 @@ _BOARDS = [
         ECPIX585Platform,
         clock_mhz=120,
         loader="ecpix5",
-        dram=Dram("MT41K256M16", megabytes=512),
+        dram=Dram("MT41K256M16", megabytes=512, clock_mhz=62.5),
         ethernet=Ethernet(rx_delay_ns=0),
         # The PHY reads its mode from the receive pins at reset; all high advertises every speed.
         pin_attributes={pin: {"PULLMODE": "UP"} for pin in ["B11", "A10", "B10", "A9"]},
@@ -29,13 +30,13 @@ _BOARDS = [
         VersaECP55GPlatform,
         clock_mhz=100,
         loader="ecp5_evn",
-        dram=Dram("MT41K64M16", megabytes=128),
+        dram=Dram("MT41K64M16", megabytes=128, clock_mhz=62.5),
         ethernet=Ethernet(tx_delay_ns=0, rx_delay_ns=0),
     ),
     Board("ulx3s", ULX3S_85F_Platform, clock_mhz=75, loader="ulx3s"),
     Board("icebreaker", ICEBreakerPlatform, clock_mhz=24, loader="ice40_generic", pll_on_pad=True),
 ]
-BOARDS = {board.name: board for board in _BOARDS}
+BOARDS = {board.name: board for board in [*_BOARDS, *AMD_BOARDS]}
 
 
 def find(name: str | Path = "ecpix5") -> Board:

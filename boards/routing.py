@@ -14,7 +14,8 @@ from typing import Any
 from hwgen import tools
 from hwgen.boards.board import Board
 from hwgen.boards.chips import Area
-from hwgen.boards.synthesis import TOP, Synthesised
+from hwgen.boards.floorplan import Sites, floorplan
+from hwgen.boards.synthesis import TOP, Synthesised, seconds_between
 from hwgen.progress import SILENT, Progress
 
 _ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
@@ -24,6 +25,8 @@ _RESOURCES = {
 }
 # Above this, nextpnr's default placer takes too long for what clock it gains.
 _LARGE_LUTS = 12_000
+# Part of a large design's key in the cache. It rises when `floorplan` changes what it gives.
+_FLOORPLAN = 1
 # The tools' other steps are far from even, so no time left can be told from them.
 _ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
 # Each is said at the first line of the log that matches.
@@ -56,11 +59,12 @@ class Timing:
 
 @dataclass(frozen=True)
 class Routed:
-    """`folder` is in the cache, and holds `nextpnr.log`."""
+    """`folder` is in the cache, and holds `nextpnr.log`. `seconds` is how long Yosys and nextpnr took."""
 
     area: Area
     clocks: tuple[Timing, ...]
     folder: Path
+    seconds: float
 
 
 def place_and_route(
@@ -76,7 +80,7 @@ def place_and_route(
     family = board.chip.family
     arguments = [*_device_arguments(board), "--freq", str(clock_mhz), "--seed", str(seed)]
     arguments += ["--json", "netlist.json", "--report", "timing.json", "--timing-allow-fail"]
-    if design.area.luts > _LARGE_LUTS:
+    if large := design.area.luts > _LARGE_LUTS:
         arguments += ["--placer", "static"]
     kind, output = ("lpf", "--textcfg") if family == "ecp5" else ("pcf", "--asc")
     if constraints is None:
@@ -89,15 +93,48 @@ def place_and_route(
         # The WebAssembly builds of the tools see only their own folder.
         netlist = Path(shutil.copy(design.netlist, folder))
         (folder / "pins.txt").write_text(constraints or "", encoding="utf-8")
+        if large and constraints:
+            _fix_blocks(netlist, board, command, seed)
         _run([*command, *arguments, "--log", "nextpnr.log"], folder, _follow(progress))
         netlist.unlink()
 
-    key = tools.digest(design.netlist.parent.name, constraints, arguments, release)
+    key = tools.digest(design.netlist.parent.name, constraints, arguments, release, *[_FLOORPLAN] * large)
     folder = tools.cached("routed", key, make, keep=40)
     report = json.loads((folder / "timing.json").read_text(encoding="utf-8"))
     used = [report["utilization"].get(name, {}).get("used", 0) for name in _RESOURCES[family]]
     area = Area(used[0], used[1] or design.area.flip_flops, used[2], used[3])
-    return Routed(area, _timings(report, _packed_registers(design) if family == "ice40" else {}), folder)
+    timings = _timings(report, _packed_registers(design) if family == "ice40" else {})
+    seconds = design.seconds + seconds_between(folder / "pins.txt", folder / "timing.json")
+    return Routed(area, timings, folder, seconds)
+
+
+def _fix_blocks(netlist: Path, board: Board, nextpnr: Sequence[str], seed: int) -> None:
+    """Gives each DSP and block RAM of an ECP5 its site.
+
+    nextpnr names the sites itself, by placing a design that has the same ports, every block, and no wires.
+    """
+    design, capacity, folder = json.loads(netlist.read_bytes()), board.chip.capacity, netlist.parent
+    top, counts = design["modules"][TOP], {"MULT18X18D": capacity.dsps, "DP16KD": capacity.brams}
+    blocks = {
+        f"{kind}_{at}": {"type": kind, "connections": {}} for kind in counts for at in range(counts[kind])
+    }
+    probe = folder / "probe.json"
+    probe.write_text(json.dumps({"modules": {TOP: {"ports": top["ports"], "cells": blocks}}}), "utf-8")
+    files = ["--json", probe.name, "--lpf", "pins.txt", "--write", probe.name]
+    _run([*nextpnr, *_device_arguments(board), "--placer", "sa", "--no-route", *files], folder)
+    placed = json.loads(probe.read_bytes())["modules"][TOP]["cells"]
+    probe.unlink()
+
+    site = {name: cell["attributes"]["NEXTPNR_BEL"] for name, cell in placed.items()}
+    pins = {
+        bit: site[f"{name}[{at}]$tr_io" if len(port["bits"]) > 1 else f"{name}$tr_io"]
+        for name, port in top["ports"].items()
+        for at, bit in enumerate(port["bits"])
+    }
+    free = {kind: sorted(site[f"{kind}_{at}"] for at in range(count)) for kind, count in counts.items()}
+    for name, chosen in floorplan(top["cells"], Sites(free, pins), seed).items():
+        top["cells"][name]["attributes"]["BEL"] = chosen
+    netlist.write_text(json.dumps(design), encoding="utf-8")
 
 
 def pack(routed: Routed, board: Board) -> bytes:

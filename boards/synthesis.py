@@ -63,10 +63,11 @@ _CELLS: dict[Family, dict[str, tuple[str, int]]] = {
 
 @dataclass(frozen=True)
 class Synthesised:
-    """`netlist` is Yosys's JSON, in the cache, beside the log."""
+    """`netlist` is Yosys's JSON, in the cache, beside the log. Yosys took `seconds` to make it."""
 
     netlist: Path
     area: Area
+    seconds: float = 0
 
 
 def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True) -> Synthesised:
@@ -114,7 +115,14 @@ def synthesise(sources: Mapping[str, str], family: Family, *, dsps: bool = True)
     outlines = [f"read_rtlil -lib {block.name}" for block in blocks]
     folder = mapped(f"{TOP}.il", sources[f"{TOP}.il"], outlines, link, blocks)
     cells = json.loads((folder / "cells.json").read_text(encoding="utf-8"))["design"]["num_cells_by_type"]
-    return Synthesised(folder / "netlist.json", count_cells(cells, family))
+    runs = [(folder, f"{TOP}.il"), *((block.parent, f"{block.stem}.v") for block in blocks)]
+    seconds = sum(seconds_between(each / source, each / "yosys.log") for each, source in runs)
+    return Synthesised(folder / "netlist.json", count_cells(cells, family), seconds)
+
+
+def seconds_between(first: Path, last: Path) -> float:
+    """How long a tool took, from a file written just before it ran and one written at its end."""
+    return last.stat().st_mtime - first.stat().st_mtime
 
 
 def count_cells(cells: Mapping[str, int], family: Family) -> Area:

@@ -12,6 +12,7 @@ from hwgen.flow.verbs.client import decrypt, encrypt, keygen
 from hwgen.flow.verbs.compile import compile_program as compile
 from hwgen.flow.verbs.doctor import doctor
 from hwgen.flow.verbs.export import export
+from hwgen.flow.verbs.image import collect, image
 from hwgen.flow.verbs.interop import import_tfhe_rs
 from hwgen.flow.verbs.quantize import quantize
 from hwgen.flow.verbs.run import run
@@ -32,12 +33,14 @@ __all__ = [
     "Result",
     "UsageError",
     "asic",
+    "collect",
     "compile",
     "decrypt",
     "doctor",
     "encrypt",
     "evaluate",
     "export",
+    "image",
     "import_tfhe_rs",
     "keygen",
     "lower",

@@ -5,6 +5,7 @@ runtime library again for every design.
 """
 
 import functools
+import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -40,15 +41,20 @@ def build(
     """The executable for `sources`, which maps file names to Verilog.
 
     cocotb sees the top module's signals, and nothing below it, which leaves Verilator free to optimise.
-    Without cocotb the Verilog runs alone. `optimise` repays its compile time past a million cycles.
+    Without cocotb the Verilog runs alone, or under any C and C++ among the sources.
+    `optimise` repays its compile time past a million cycles.
     """
     arguments = [*_VERILATOR_FLAGS, "--top-module", top, *(["--trace"] if waves else [])]
-    arguments += [*(["--vpi", "--public-depth", "1"] if for_cocotb else ["--main"]), *sources]
+    own_code = [name for name in sources if name.endswith((".c", ".cpp", ".h"))]
+    arguments += ["--vpi", "--public-depth", "1"] if for_cocotb else [] if own_code else ["--main"]
+    arguments += [name for name in sources if name not in own_code]
 
     def make(folder: Path) -> None:
         for name, text in sources.items():
             (folder / name).write_text(text, encoding="utf-8")
         tools.verilator().run(arguments, folder)
+        for name in own_code:
+            (folder / name).rename(folder / "obj" / re.sub(r"\.c$", ".cpp", name))
         _compile(folder / "obj", folder / "simulator", for_cocotb, waves, optimise)
         for path in folder.iterdir():
             if path.name != "simulator":

@@ -24,7 +24,7 @@ def _flag(action):
 
 
 def signatures():
-    public = {name: getattr(api, name) for name in api.__all__}
+    public = {name: getattr(api, name) for name in api.__all__ if callable(getattr(api, name))}
     public |= {f"boards.{name}": getattr(boards, name) for name in ("Board", "Dram", "Ethernet")}
     public |= {
         f"Progress.{name}": getattr(api.Progress, name) for name in ("expect", "step", "advance", "note")

@@ -1,6 +1,7 @@
 """The engine's registers. The decoder, the driver, the C header and the manual all come from this table."""
 
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -88,11 +89,11 @@ def version_of(params: Params) -> int:
     return TORUS_VERSION if params.torus else VERSION
 
 
-def c_header(version: int = VERSION) -> str:
+def c_header(version: int = VERSION, table: Iterable[Register] = _TABLE) -> str:
     lines = ["/* Byte offsets of the engine's 32-bit registers. */", "#ifndef HWGEN_ENGINE_H"]
     lines += ["#define HWGEN_ENGINE_H", "", f"#define HWGEN_MAGIC_VALUE {MAGIC:#x}u"]
     lines += [f"#define HWGEN_VERSION_VALUE {version}u"]
-    for register in REGISTERS.values():
+    for register in table:
         name = f"HWGEN_{register.name.upper()}"
         lines += ["", f"/* {register.meaning} ({register.access}) */"]
         halves = ("_LOW", "_HIGH") if len(register.offsets) > 1 else ("",)
@@ -104,9 +105,9 @@ def c_header(version: int = VERSION) -> str:
     return "\n".join([*lines, "", "#endif", ""])
 
 
-def markdown_table() -> str:
+def markdown_table(table: Iterable[Register] = _TABLE) -> str:
     lines = ["| Offset | Register | Access | Bits | Meaning |", "|---|---|---|---|---|"]
-    for register in REGISTERS.values():
+    for register in table:
         cells = f"{register.offset:#04x}", f"`{register.name}`", register.access, register.bits
         lines.append(f"| {' | '.join(map(str, cells))} | {register.meaning} |")
         for flag, mask in _flags(register):

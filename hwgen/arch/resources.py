@@ -36,6 +36,9 @@ class Area:
     def __str__(self) -> str:
         return ", ".join(f"{count:,} {unit}" for unit, count in self.counts().items())
 
+    def __mul__(self, copies: int) -> "Area":
+        return Area(**{name: count * copies for name, count in vars(self).items()})
+
     def counts(self) -> dict[str, int]:
         usual = {
             "LUTs": self.luts,

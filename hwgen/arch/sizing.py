@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
 from hwgen.arch import cipher
 from hwgen.arch.area import estimate_area, sum_lane_dsps
+from hwgen.arch.array.area import array_area
 from hwgen.arch.cycles import CycleModel
 from hwgen.arch.layout import Layout
 from hwgen.arch.resources import SIMULATED, Resources
@@ -21,6 +23,8 @@ WORTHWHILE = 1.02
 SWITCH_SHARE = 0.6
 # For latency, the widest level of gates that counts: more would outweigh the narrow ones.
 WIDEST_LEVEL = 32
+# In an array, spare DSPs are another engine's.
+ARRAY_SUM_LANES = 32
 
 
 @functools.lru_cache(maxsize=256)
@@ -31,7 +35,7 @@ def size_engine(
     parallelism: int | None = None,
     goal: str = "throughput",
 ) -> EngineSize:
-    """The fastest engine that fits, with at most `multipliers`, for `parallelism` gates ready at a time.
+    """The fastest engine or array that fits, with at most `multipliers`, for `parallelism` gates at a time.
 
     For "throughput" that is in full batches. For "latency" it is the time of a lone gate, which waits for
     little but its keys, and then of all the gates that are ready.
@@ -39,20 +43,22 @@ def size_engine(
     """
     if multipliers is None and resources == SIMULATED:
         multipliers = with_lanes(params, resources, 1, 1).multipliers(params)
-    limit, ready = math.inf if multipliers is None else multipliers, min(MAX_BATCH, parallelism or MAX_BATCH)
+    limit, copies = math.inf if multipliers is None else multipliers, max(1, resources.ports)
+    ready = min(copies * MAX_BATCH, parallelism or copies * MAX_BATCH)
 
     def cycles(size: EngineSize) -> float:
         model = CycleModel(params, size, resources)
         if goal == "latency":
-            return model.level_cycles(1) + model.level_cycles(min(ready, WIDEST_LEVEL))
+            return model.level_cycles(1) + model.level_cycles(min(ready, copies * WIDEST_LEVEL))
         return model.gate_cycles()
 
     choices = (0, *cipher.UNITS) if params.torus else (0,)
-    if params.torus and goal != "latency" and ready < MAX_BATCH:
+    if params.torus and goal != "latency" and ready < MAX_BATCH and not resources.ports:
         # The larger cipher serves short batches, and is not worth its LUTs unless full ones need it too.
         most = max(size_engine(params, resources, multipliers).cipher_units, min(cipher.UNITS))
         choices = tuple(units for units in choices if units <= most)
-    best = _fastest(_fitting(params, resources, limit, ready, choices), cycles)
+    fitting = _fitting_arrays if resources.ports else _fitting
+    best = _fastest(fitting(params, resources, limit, ready, choices), cycles)
     if best is None:
         least = estimate_area(params, with_lanes(params, resources, 1, 1))
         limits = f"{resources.dsps} DSPs and {resources.brams} block RAMs"
@@ -100,7 +106,7 @@ def _fastest(sizes: Iterable[EngineSize], cycles: Callable[[EngineSize], float])
 def _fitting(
     params: Params, resources: Resources, multipliers: float, batches: int, ciphers: Iterable[int]
 ) -> Iterator[EngineSize]:
-    for lanes in (1 << log for log in range((params.degree // MIN_INTERVAL).bit_length())):
+    for lanes in _lanes(params):
         for units in ciphers:
             for batch in _batches(batches):
                 size = with_lanes(params, resources, lanes, batch, units)
@@ -114,10 +120,32 @@ def _fitting(
                 yield size
 
 
-def _batches(most: int) -> Iterator[int]:
-    """Up to `most`, in steps of 3% where that is more than one."""
+def _fitting_arrays(
+    params: Params, resources: Resources, multipliers: float, ready: int, ciphers: Iterable[int]
+) -> list[EngineSize]:
+    """As many of each engine as the chip and its ports have room for, or as the gates need."""
+    found, room = [], resources.room.counts()
+    for lanes in _lanes(params):
+        if array_area(params, with_lanes(params, resources, lanes, 1)).excess(resources.room):
+            break
+        for units, batch in itertools.product(ciphers, _batches(min(ready, MAX_BATCH), steps=3)):
+            size = with_lanes(params, resources, lanes, batch, units)
+            size = dataclasses.replace(size, sum_lanes=min(size.sum_lanes, ARRAY_SUM_LANES))
+            area = array_area(params, size).counts()
+            limits = [resources.ports, ready // batch, multipliers / size.multipliers(params)]
+            if engines := int(min(*limits, *(room.get(unit, 0) / area[unit] for unit in area))):
+                found.append((engines * area["LUTs"], dataclasses.replace(size, engines=engines)))
+    return [size for _, size in sorted(found, key=lambda each: each[0])]
+
+
+def _lanes(params: Params) -> list[int]:
+    return [1 << log for log in range((params.degree // MIN_INTERVAL).bit_length())]
+
+
+def _batches(most: int, steps: int = 32) -> Iterator[int]:
+    """Up to `most`, with about so many `steps` to a doubling."""
     batch = 1
     while batch < most:
         yield batch
-        batch += max(1, batch // 32)
+        batch += max(1, batch // steps)
     yield most

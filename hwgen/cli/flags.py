@@ -54,7 +54,12 @@ def add_inputs(command: ArgumentParser) -> None:
 
 
 def add_link(command: ArgumentParser, required: bool) -> None:
-    command.add_argument("--link", metavar="PORT", required=required, help="the board's serial port")
+    command.add_argument(
+        "--link",
+        metavar="PORT",
+        required=required,
+        help="the board's serial port; pynq:FILE.bit; xrt:FILE.xclbin",
+    )
     command.add_argument(
         "--ethernet", metavar="ADDRESS", help="an IPv4 address to give the board, for quick uploads"
     )

@@ -47,6 +47,6 @@ def gates_package(
     netlist: Netlist, graph: WordGraph, target: Target, given: Sequence[list[int]] = ()
 ) -> Package:
     verilog = gates_verilog(netlist, "hwgen_gates")
-    others = interchange.interchange_files(verilog) if netlist.rotations <= interchange.MOST_ROTATIONS else {}
+    others = interchange.interchange_files(verilog, bool(netlist.wide)) if interchange.fits(netlist) else {}
     about = render("about_function.md", ports=_ports(netlist.signature), netlist=netlist, others=others)
     return Package(verilog, target, about, function_testbench(verilog, graph, given=given) | others)

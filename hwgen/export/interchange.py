@@ -28,13 +28,16 @@ def fits(netlist: Netlist) -> bool:
     return bool(netlist.rotations + _ROTATIONS_A_TERM * terms <= MOST_ROTATIONS)
 
 
-def interchange_files(gates: Verilog) -> dict[str, str]:
-    """`TOP.json` and `TOP.blif` keep a cell for each rotation; `TOP_2input.*` are flat two-input gates."""
-    top = gates.top
-    steps = ["read_verilog gates.v", f"hierarchy -top {top}", "synth -noabc -run coarse:check", _TWO_INPUT]
+def interchange_files(gates: Verilog, wide: bool = False) -> dict[str, str]:
+    """`TOP.json` and `TOP.blif` keep a cell for each rotation; `TOP_2input.*` are flat two-input gates.
+
+    A `wide` sum's gates are adders, on which ABC's search for equal nodes takes minutes, so it is left out.
+    """
+    top, to_gates = gates.top, _TWO_INPUT + " -script +strash;map" * wide
+    steps = ["read_verilog gates.v", f"hierarchy -top {top}", "synth -noabc -run coarse:check", to_gates]
     steps += ["opt_clean -purge", "attrmap -remove src", "attrmap -modattr -remove src", "rename -enumerate"]
     steps += [f"write_json {top}.json", f"write_blif {top}.blif", "flatten -noscopeinfo", "opt_clean -purge"]
-    steps += [_TWO_INPUT] * (gates.instances.total() <= _MOST_RESYNTHESISED)
+    steps += [_TWO_INPUT] * (gates.instances.total() <= _MOST_RESYNTHESISED and not wide)
     steps += [
         "rename -hide w:* c:*",
         "opt_clean -purge",

@@ -16,6 +16,8 @@ def macro_files(verilog: Verilog) -> dict[str, str]:
         for name, memory in verilog.memories.items()
         if memory.writes and memory.depth * memory.width > LARGEST_FLIP_FLOP_RAM
     }
+    if not large:
+        return {}
     by_size = sorted(large.items(), key=lambda item: (-item[1].depth * item[1].width, item[0]))
     rows = [["module", "instances", "words", "bits", "write_ports", "read_ports", "read_during_write"]]
     rows += [

@@ -3,6 +3,7 @@
 # Amaranth's type stubs leave out its netlist.
 # pyright: reportAttributeAccessIssue=false
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from amaranth import Const, Value
@@ -10,6 +11,9 @@ from amaranth.hdl._mem import MemoryInstance
 
 from hwgen.export.module import Pin, attribute_text
 from hwgen.export.render import render
+
+# What a RAM is to be made of, from its width and depth.
+RamStyle = Callable[[int, int], str]
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,9 @@ class Memory:
         return f"rom_{self.depth}x{self.width}"
 
 
-def wrap(instance: MemoryInstance, initial_values: bool) -> tuple[Memory, str, dict[Pin, Value]]:
+def wrap(
+    instance: MemoryInstance, initial_values: bool, ram_style: RamStyle | None = None
+) -> tuple[Memory, str, dict[Pin, Value]]:
     """The memory, the text that follows `module NAME`, and what each of that module's pins connects to."""
     data = instance._data
     width = len(Value.cast(data[0]))
@@ -55,7 +61,8 @@ def wrap(instance: MemoryInstance, initial_values: bool) -> tuple[Memory, str, d
         return name
 
     def clock(domain: str) -> str:
-        return link("clk" if domain == "sync" else f"{domain}_clk", instance.domains[domain].clk)
+        signal = instance.domains[domain].clk
+        return link(signal.name, signal)
 
     writes = tuple(WritePort(clock(port._domain), len(port._en)) for port in instance._write_ports)
     reads = tuple(
@@ -76,12 +83,13 @@ def wrap(instance: MemoryInstance, initial_values: bool) -> tuple[Memory, str, d
     words = [word % 2**width for word in data._init._raw]
     if writes and any(words) and not initial_values:
         raise ValueError(f"{data.name} is a RAM with initial contents, which only an FPGA has")
+    style = {"ram_style": ram_style(width, data.depth)} if ram_style and writes else {}
     text = render(
         "memory.v",
         memory=memory,
         pins=list(links),
         address_width=max((data.depth - 1).bit_length(), 1),
-        attributes=attribute_text(instance._attrs),
+        attributes=attribute_text(instance._attrs | style),
         words=words if any(words) or not writes else [],
         as_table=not writes and not initial_values,
     )

@@ -31,7 +31,7 @@ class Pin(NamedTuple):
     width: int
 
 
-def attribute_text(attributes: Mapping[str, Any]) -> str:
+def attribute_text(attributes: Mapping[str, object]) -> str:
     pairs = ", ".join(f"{name} = {_parameter(value)}" for name, value in attributes.items())
     return f"(* {pairs} *) " if pairs else ""
 
@@ -51,7 +51,7 @@ def unused_sink(bits: Sequence[str]) -> list[str]:
 def module_text(
     netlist: nir.Netlist,
     pins: Sequence[Pin],
-    attributes: Mapping[str, Mapping[str, Any]],
+    attributes: Mapping[str, Mapping[str, object]],
     initial_values: bool,
 ) -> str:
     """All that follows `module NAME`. `attributes` are those of the pins."""
@@ -193,7 +193,7 @@ class _Writer:
         head = f"{attribute_text(cell.attributes)}{cell.type}{parameters and f' #({parameters})'} {name} ("
         return [head, *indent([f"{link}," for link in links[:-1]] + links[-1:]), ");"]
 
-    def text(self, attributes: Mapping[str, Mapping[str, Any]]) -> str:
+    def text(self, attributes: Mapping[str, Mapping[str, object]]) -> str:
         self._name_wires()
         instances = [line for instance in self.instances for line in self._instance(*instance)]
         outputs = {name: self.wires.whole(nets) for name, nets in self.netlist.top.ports_o.items()}

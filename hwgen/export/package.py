@@ -13,6 +13,8 @@ from amaranth.lib import wiring
 from hwgen.atomic import staged_folder
 from hwgen.errors import HwgenError, Location, UsageError
 from hwgen.export import xilinx
+from hwgen.export.macros import macro_files
+from hwgen.export.memories import RamStyle
 from hwgen.export.render import render
 from hwgen.export.verilog import Verilog, convert
 
@@ -76,9 +78,11 @@ def check_target(target: str) -> None:
         raise UsageError(f"there is no target {target!r}", hint=f"choose {' or '.join(get_args(Target))}")
 
 
-def verilog_for(component: wiring.Component, top: str, target: Target) -> Verilog:
+def verilog_for(
+    component: wiring.Component, top: str, target: Target, ram_style: RamStyle | None = None
+) -> Verilog:
     if target == "xilinx":
-        return convert(component, top, initial_values=True, attributes=xilinx.attributes)
+        return convert(component, top, initial_values=True, attributes=xilinx.attributes, ram_style=ram_style)
     return convert(component, top)
 
 
@@ -90,7 +94,9 @@ def staged_export(folder: Path, inputs: Sequence[object] = ()) -> AbstractContex
 def write_package(package: Package, folder: Path) -> None:
     verilog = package.verilog
     top, clocked = verilog.top, any(pin.name == "clk" for pin in verilog.pins)
+    macros = macro_files(verilog) if package.target == "asic" else {}
     values = {
+        "macros": macros,
         "top": top,
         "verilog": verilog,
         "package": package,
@@ -99,6 +105,7 @@ def write_package(package: Package, folder: Path) -> None:
         "buses": xilinx.buses(verilog.pins),
     }
     files = {**verilog.files, **package.extras, "files.f": "".join(f"{name}\n" for name in verilog.files)}
+    files |= macros
     made = {f"{top}.sdc": "constraints.sdc", f"{top}.core": "fusesoc.core", "README.md": "README.md"}
     if package.target == "xilinx":
         made["package_ip.tcl"] = "package_ip.tcl"

@@ -1,7 +1,6 @@
 """The templates that an export's files are made from."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import jinja2
 
@@ -30,5 +29,5 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(vector=vector, literal=literal)
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(f"{template}.jinja").render(values)

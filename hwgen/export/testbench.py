@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from hwgen.export.render import hex_lines, render
 from hwgen.export.verilog import Verilog
@@ -18,7 +17,7 @@ Beats = Sequence[Mapping[str, int]]
 
 
 def testbench(
-    template: str, verilog: Verilog, words: Sequence[int], width: int, **values: Any
+    template: str, verilog: Verilog, words: Sequence[int], width: int, **values: object
 ) -> dict[str, str]:
     """The bench reads `words` as its array `vectors`."""
     text = render(template, top=verilog.top, pins=verilog.pins, depth=len(words), width=width, **values)

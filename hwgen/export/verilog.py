@@ -20,11 +20,11 @@ from amaranth.hdl import _ir
 from amaranth.hdl._mem import MemoryInstance
 from amaranth.lib import wiring
 
-from hwgen.export.memories import Memory, wrap
+from hwgen.export.memories import Memory, RamStyle, wrap
 from hwgen.export.module import Pin, module_text
 from hwgen.export.names import Names, legal
 
-PinAttributes = Mapping[str, Mapping[str, Any]]
+PinAttributes = Mapping[str, Mapping[str, object]]
 
 _DEEPEST = 1_000_000
 
@@ -55,6 +55,7 @@ def convert(
     *,
     initial_values: bool = False,
     attributes: Callable[[list[Pin]], PinAttributes] | None = None,
+    ram_style: RamStyle | None = None,
 ) -> Verilog:
     """A port's name is its path joined by `_`, as `i_payload`. Other modules' names start with `name`.
 
@@ -65,7 +66,7 @@ def convert(
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _DEEPEST))
     try:
-        return _Converter(component, name, initial_values).convert(attributes or (lambda pins: {}))
+        return _Converter(component, name, initial_values, ram_style).convert(attributes or (lambda pins: {}))
     finally:
         sys.setrecursionlimit(limit)
 
@@ -108,8 +109,10 @@ def _instance(module: str, links: Mapping[Pin, Value]) -> Instance:
 
 
 class _Converter:
-    def __init__(self, component: wiring.Component, name: str, initial_values: bool) -> None:
-        self.initial_values = initial_values
+    def __init__(
+        self, component: wiring.Component, name: str, initial_values: bool, ram_style: RamStyle | None
+    ) -> None:
+        self.initial_values, self.ram_style = initial_values, ram_style
         self.result = Verilog(name)
         self.module_names = Names([name])
         self.defined: dict[str, str] = {}
@@ -168,7 +171,7 @@ class _Converter:
     def _memory(self, instance: MemoryInstance) -> Fragment:
         if not any(len(port._data) for port in instance._read_ports) or not instance._data.depth:
             return Fragment()
-        memory, text, links = wrap(instance, self.initial_values)
+        memory, text, links = wrap(instance, self.initial_values, self.ram_style)
         name = self._define(memory.name, text)
         self.result.memories[name] = memory
         return _instance(name, links)

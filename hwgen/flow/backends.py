@@ -82,7 +82,7 @@ def on_rtl(
             progress=progress,
             resources=mapped.resources,
         )
-        multipliers = mapped.size.multipliers(mapped.params)
+        multipliers = mapped.size.copies * mapped.size.multipliers(mapped.params)
         step.result = f"{run.counters.cycles:,} cycles on {multipliers} multipliers (simulated)"
     expected = on_cpu(mapped.netlist, key, inputs, len(inputs), progress)
     if len(wrong := np.argwhere(run.outputs != expected)):
@@ -116,7 +116,7 @@ def _board(
         driver.load_keys(key)
 
         def run(netlist: Netlist, inputs: Words) -> Words:
-            image = assemble(netlist, plan(netlist, len(inputs), driver.size.batch), key.params, driver.size)
+            image = assemble(netlist, plan(netlist, len(inputs), driver.size.width), key.params, driver.size)
             return driver.run(image, inputs, progress).outputs
 
         yield run

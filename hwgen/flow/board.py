@@ -1,12 +1,13 @@
 """A loaded board, reached through the serial port that the user names."""
 
 from collections.abc import Generator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from hwgen.arch import EngineSize
 from hwgen.arch.registers import version_of
 from hwgen.errors import UsageError
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.array.card import Card
 from hwgen.runtime.array.driver import driving
 from hwgen.runtime.array.pynq import open_pynq
 from hwgen.runtime.array.xrt import open_xrt
@@ -26,11 +27,8 @@ def open_board(
     `ethernet` is an address to give the board. Without it, everything goes over the serial port.
     In place of that port, `pynq:FILE.bit` or `xrt:FILE.xclbin` loads an array onto one of AMD's boards.
     """
-    library, _, design = port.partition(":")
-    if opener := {"pynq": open_pynq, "xrt": open_xrt}.get(library):
-        if ethernet:
-            raise UsageError(f"--ethernet goes with a serial port, not with {library}:")
-        with opener(design) as card, driving(card, params) as driver:
+    if opening := vendor_link(port, ethernet):
+        with opening as card, driving(card, params) as driver:
             yield driver
         return
     address = None if ethernet is None else parse_address(ethernet)
@@ -40,6 +38,14 @@ def open_board(
         if address:
             transport.use_ethernet(stack.enter_context(open_ethernet(address)))
         yield driver
+
+
+def vendor_link(port: str, ethernet: str | None) -> AbstractContextManager[Card] | None:
+    library, _, design = port.partition(":")
+    opener = {"pynq": open_pynq, "xrt": open_xrt}.get(library)
+    if opener and ethernet:
+        raise UsageError(f"--ethernet goes with a serial port, not with {library}:")
+    return opener(design) if opener else None
 
 
 def engine_driver(transport: BoardTransport, params: Params) -> Driver:

@@ -41,5 +41,10 @@ class Options:
     limits: Limits = field(default_factory=Limits)
 
     def __post_init__(self) -> None:
-        if self.goal not in (None, *get_args(Goal)):
-            raise UsageError(f"there is no goal {self.goal!r}", hint="choose latency or throughput")
+        require_goal(self.goal)
+
+
+def require_goal(goal: Goal | None) -> Goal | None:
+    if goal not in (None, *get_args(Goal)):
+        raise UsageError(f"there is no goal {goal!r}", hint="choose latency or throughput")
+    return goal

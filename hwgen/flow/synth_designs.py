@@ -3,11 +3,10 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from amaranth import Elaboratable
 
-from hwgen.arch import CycleModel, EngineSize, estimate_area, size_engine
+from hwgen.arch import CycleModel, EngineSize, Resources, estimate_area, size_engine
 from hwgen.arch.field_tiles import DSP_SHAPES
 from hwgen.arch.poly.accelerator import AcceleratorSize
 from hwgen.arch.poly.core import NttSize
@@ -18,12 +17,14 @@ from hwgen.boards.engine_top import EngineTop, Substitutes
 from hwgen.boards.stream_top import StreamTop
 from hwgen.errors import HwgenError
 from hwgen.flow.folder.build import Build
+from hwgen.flow.options import Goal
 from hwgen.flow.targets import Target
+from hwgen.records import Json
 from hwgen.rtl.engine import Engine
 from hwgen.rtl.poly import Accelerator, AxiStreamTop, NttCore
 from hwgen.tfhe import SECURE, Params
 
-_LARGER_BOARD = "no size of it fits this board; the largest built-in boards are ecpix5 and ulx3s"
+_LARGER_BOARD = "no size of it fits this board; the largest that open tools route are ecpix5 and ulx3s"
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,45 @@ class Design:
     top: Callable[[], Elaboratable]
     least: Area
     smaller: Callable[[Area], str]
-    report: dict[str, Any]
+    report: Json
 
 
-def engine_design(
-    build: Build, board: Board, clock: CoreClock, multipliers: int | None, batch: int | None
-) -> Design:
-    params, resources = build.params, dataclasses.replace(board.resources, clock_mhz=clock.mhz)
-    if build.board == board.name and multipliers is None and batch is None:
-        size = build.size
-    else:
-        try:
-            size = size_engine(params, resources, multipliers or build.multipliers, batch)
-        except HwgenError as error:
-            raise HwgenError(error.message, hint=f"{error.hint}; {_other_params(board)}") from None
+@dataclass(frozen=True)
+class Wishes:
+    """What `synth` is asked of an engine's size. The numbers are upper limits."""
+
+    multipliers: int | None = None
+    batch: int | None = None
+    goal: Goal | None = None
+
+
+def engine_for(build: Build, board: Board, resources: Resources, wishes: Wishes) -> EngineSize:
+    """The size that `compile` chose, if that was for this board and nothing else is wished."""
+    if build.board == board.name and wishes == Wishes():
+        return build.size
+    target = Target(board.name, resources, wishes.multipliers or build.multipliers, wishes.goal)
+    try:
+        if wishes.goal and not wishes.batch:
+            return target.engine_for(build.netlist, build.params)
+        return target.engine(build.params, wishes.batch)
+    except HwgenError as error:
+        raise HwgenError(error.message, hint=f"{error.hint}; {_other_params(board)}") from None
+
+
+def engine_report(params: Params, size: EngineSize, resources: Resources) -> Json:
+    return {
+        "kind": "engine",
+        "params": params.name,
+        "insecure": params.insecure,
+        "multipliers": size.copies * size.multipliers(params),
+        "engine": size.to_json(),
+        "modelled_gates_per_second": round(CycleModel(params, size, resources).gates_per_second(), 1),
+    }
+
+
+def engine_design(build: Build, board: Board, clock: CoreClock, wishes: Wishes) -> Design:
+    params, resources = build.params, board.resources_at(clock.mhz)
+    size = engine_for(build, board, resources, wishes)
     estimate = estimate_area(params, size)
 
     def smaller(area: Area) -> str:
@@ -62,20 +88,12 @@ def engine_design(
             return _other_params(board)
         return f"--multipliers {fitting.multipliers(params)} --batch {fitting.batch} would fit"
 
-    report = {
-        "kind": "engine",
-        "params": params.name,
-        "insecure": params.insecure,
-        "multipliers": estimate.multipliers,
-        "engine": size.to_json(),
-        "modelled_gates_per_second": round(CycleModel(params, size, resources).gates_per_second(), 1),
-    }
     return Design(
         f"an engine of {estimate.multipliers} multipliers and a batch of {size.batch}",
         lambda: engine_top(board, params, size, clock),
         Area(0, 0, estimate.dsps, estimate.brams),
         smaller,
-        report,
+        engine_report(params, size, resources),
     )
 
 
@@ -96,7 +114,7 @@ def stream_design(size: NttSize | AcceleratorSize, board: Board, clock: CoreCloc
     if isinstance(size, NttSize):
         size = core = _with_butterflies(size, size.butterflies, board, same_kind=True)
         kind, component, flag = "ntt", NttCore, "`hwgen ntt --butterflies {0.butterflies}`"
-        identity: dict[str, Any] = {"core": core.to_json()}
+        identity: Json = {"core": core.to_json()}
     else:
         core, kind, component = size.core, "polynomial", Accelerator
         flag = f"`hwgen compile --board {board.name} --multipliers {{1}}`"

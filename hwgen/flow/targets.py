@@ -19,7 +19,7 @@ from hwgen.tfhe import Params
 from hwgen.tfhe.cpu_model import block_seconds, cpu_seconds
 
 DEFAULT_BOARD = "ecpix5"
-# The engine's batch is no larger than so many vectors of the program can fill.
+# With no goal, the engine's batch is no larger than so many vectors of the program can fill.
 VECTORS_AT_ONCE = 8
 _TYPICAL_WIRES = 1000
 # About how much of a batch's time the engine's sequencer spends on other things than wide sums.
@@ -46,6 +46,8 @@ class Target:
         return size_engine(params, self.resources, self.multipliers, parallelism, self.goal or "throughput")
 
     def engine_for(self, netlist: Netlist, params: Params) -> EngineSize:
+        if self.goal == "throughput":
+            return self.engine(params)
         widest = int(np.bincount(levels(netlist)).max(initial=1))
         return self.engine(params, widest * (1 if self.goal == "latency" else VECTORS_AT_ONCE))
 
@@ -67,12 +69,12 @@ class Target:
         rotation = 1 / model.gates_per_second()
         # A batch reads each wire once, while the batch before rotates.
         each = (model.sum_cycles(_TYPICAL_WIRES) - model.sum_cycles(0)) / _TYPICAL_WIRES
-        share = each / model.level_cycles(batch)
+        share = each / model.level_cycles(size.width)
         return lambda wires, sums: rotation * max(1.0, _SWITCHING + share * wires * max(1.0, batch / sums))
 
     def seconds(self, netlist: Netlist, params: Params, size: EngineSize) -> float:
         """For one vector alone, on the engine."""
-        cycles = model_cycles(netlist, plan(netlist, 1, size.batch), params, size, self.resources)
+        cycles = model_cycles(netlist, plan(netlist, 1, size.width), params, size, self.resources)
         return cycles / self.resources.clock_mhz / 1e6
 
     def seconds_in_bulk(self, netlist: Netlist, params: Params, size: EngineSize | None = None) -> float:

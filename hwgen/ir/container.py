@@ -20,6 +20,8 @@ from hwgen.records import Json
 _TITLE = re.compile(rb"hwgen ([a-z-]{1,40}) ([1-9][0-9]{0,8})\r?\n")
 _TITLE_BYTES = 64
 _DIGEST_BYTES = 32
+# The file names each one's type.
+_Array = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class Contents:
     """`version` is the one that the file has on disk, whatever upgrades followed."""
 
     header: Json
-    arrays: dict[str, NDArray[Any]]
+    arrays: dict[str, _Array]
     digest: str
     version: int
 
@@ -57,9 +59,7 @@ class Format:
         atomic.require_replaceable(path, self.names)
 
 
-def write(
-    path: Path, form: Format, header: Json, arrays: Mapping[str, NDArray[Any]], mode: int = 0o666
-) -> str:
+def write(path: Path, form: Format, header: Json, arrays: Mapping[str, _Array], mode: int = 0o666) -> str:
     """Returns the checksum."""
     layout = [[name, _little(a).dtype.str, list(a.shape), _used_bytes(a)] for name, a in arrays.items()]
     head = f"hwgen {form.kind} {form.version}\n{json.dumps({**header, 'arrays': layout})}\n".encode()
@@ -121,11 +121,11 @@ def reading(path: Path, form: Format) -> Generator[Contents]:
         raise HwgenError(f"the {kind} file is malformed: {error!r}", where) from None
 
 
-def _little(array: NDArray[Any]) -> NDArray[Any]:
+def _little(array: _Array) -> _Array:
     return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
 
 
-def _used_bytes(array: NDArray[Any]) -> int:
+def _used_bytes(array: _Array) -> int:
     """High bytes that are zero in every element are left out: a 36-bit word takes five."""
     if array.dtype.kind != "u":
         return array.itemsize

@@ -27,7 +27,7 @@ from hwgen.ir.wide import TORUS, Ladders, Wide, residues
 from hwgen.ir.words import Source
 
 # Bytes, unless the netlist has wide sums.
-Weights = NDArray[np.int8] | NDArray[np.int16]
+Weights = NDArray[np.int8 | np.int16]
 
 
 @dataclass(frozen=True, eq=False)

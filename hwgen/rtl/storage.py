@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from typing import cast
 
 from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
@@ -15,7 +16,7 @@ from hwgen.rtl.field import delay, register
 # With this many cycles to read in, a RAM of any depth keeps up with the clock.
 DEEP_LATENCY = 3
 # Marks a memory that is never read where it is being written, so that it needs no bypass.
-NO_COLLISIONS: dict[str, str | int] = {"no_rw_check": 1}
+NO_COLLISIONS = cast(dict[str, str], {"no_rw_check": 1})
 
 
 class Ram:

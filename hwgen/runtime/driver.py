@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from hwgen.arch import EngineSize, Layout
-from hwgen.arch.image import Image
+from hwgen.arch.image import Image, Region
 from hwgen.arch.layout import WORD_BYTES
 from hwgen.arch.registers import (
     COUNTERS,
@@ -106,11 +106,10 @@ def input_bytes(image: Image, inputs: Words) -> bytes:
     return padded.tobytes()
 
 
-def output_words(image: Image, params: Params, data: bytes) -> Words:
-    """The ciphertexts `[vector, bit]`, from the bytes of `image.outputs`."""
-    region = image.outputs
+def output_words(region: Region, vectors: int, params: Params, data: bytes) -> Words:
+    """The ciphertexts `[vector, bit]`, from the bytes of an image's `outputs`."""
     words = np.frombuffer(data, "<i8").reshape(region.count, region.stride // WORD_BYTES)
-    shape = image.vectors, region.count // max(1, image.vectors), region.words
+    shape = vectors, region.count // max(1, vectors), region.words
     # A short ciphertext's words have junk above their bits.
     bits = params.ks_bits if params.short_key_ports else params.word_bits
     return words[:, : region.words].reshape(shape) & (1 << bits) - 1
@@ -178,7 +177,7 @@ class Driver:
         self.write("control", Control.ACKNOWLEDGE)
         region = image.outputs
         data = self.transport.read_memory(region.address, region.end - region.address)
-        return Run(output_words(image, self.params, data), counters)
+        return Run(output_words(region, image.vectors, self.params, data), counters)
 
     def stop(self) -> None:
         """Ends whatever is running, such as what an interrupted host left."""

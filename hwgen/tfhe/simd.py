@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 # The features that numba compiles for. They are also part of the key of its cached code.
-LANES = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1] else 4
+LANES = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1] else 4  # pyright: ignore[reportAttributeAccessIssue]
 WIDTH = 2 * LANES
 
 # Neither numba's values nor llvmlite's have types that a checker can follow.

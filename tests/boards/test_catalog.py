@@ -53,8 +53,9 @@ def test_only_a_board_with_dram_holds_an_engine():
         _ = boards.find("ulx3s").resources
 
 
-@pytest.mark.parametrize("board", boards.BOARDS.values(), ids=boards.BOARDS)
-def test_each_boards_clock_and_refresh(board):
+@pytest.mark.parametrize("name", [name for name, board in boards.BOARDS.items() if board.loader])
+def test_each_boards_clock_and_refresh(name):
+    board = boards.find(name)
     assert CoreClock(board, board.clock_mhz).mhz == board.clock_mhz
     if board.dram:
         # At least the 110 ns of the smaller chip, and under a twentieth of the 7.8 us between refreshes.

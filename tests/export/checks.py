@@ -71,9 +71,9 @@ def in_icarus(folder):
     return icarus(["-f", "files.f", bench_of(folder)], folder)
 
 
-def in_verilator(folder):
-    manifest = Manifest.open(folder)
-    sources = {Path(name).name: (folder / name).read_text() for name in [*manifest.sources, bench_of(folder)]}
+def in_verilator(folder, listing="files.f"):
+    manifest, names = Manifest.open(folder), (folder / listing).read_text().split()
+    sources = {Path(name).name: (folder / name).read_text() for name in [*names, bench_of(folder)]}
     simulator = verilate.build(sources, f"{manifest.top}_tb", for_cocotb=False)
     return tools.run([simulator, *RANDOM_POWER_UP], cwd=folder)
 

@@ -5,7 +5,7 @@ import pytest
 from hwgen.export import designs, interchange
 from hwgen.export.package import write_package
 from hwgen.ir.words import Op
-from tests.export.checks import accept, in_icarus
+from tests.export.checks import accept, bench_of, icarus, in_icarus
 from tests.gates.graphs import SETS, mapped_wide
 from tests.gates.wide.networks import by, clamp, layer
 
@@ -28,3 +28,12 @@ def test_the_gates_pass_lint_and_their_testbench(ordinary, tmp_path, monkeypatch
     assert package.verilog.instances.total() == netlist.rotations
     accept(tmp_path)
     assert "PASS" in in_icarus(tmp_path)
+
+
+def test_a_small_network_has_two_input_gates_that_pass_the_testbench(tmp_path):
+    netlist = mapped_wide(
+        graph := layer(4, 1, lambda g, total, _: total, bits=3), SETS["slots16-wide"], cheap=True
+    )
+    write_package(designs.gates_package(netlist, graph, "asic"), tmp_path)
+
+    assert netlist.wide and "PASS" in icarus(["netlists/hwgen_gates_2input.v", bench_of(tmp_path)], tmp_path)

@@ -1,6 +1,5 @@
 """The cost model against the mapper, and the choice that rests on it."""
 
-
 import pytest
 
 from hwgen.gates import choose_params, map_graph

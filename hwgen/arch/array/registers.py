@@ -69,12 +69,13 @@ def engine_page() -> dict[str, Register]:
 
 
 def table(engines: int) -> list[Register]:
-    text = "JSON, padded with spaces: the parameters' name and the size"
+    text = "JSON, padded with spaces: the parameters' name, the slots and the size"
     described = Register("description", DESCRIPTION_PAGE, "read", 8 * DESCRIPTION_BYTES, text)
     return [*KERNEL, *placement(engines).values(), *engine_page().values(), described]
 
 
 def description(params: Params, size: EngineSize) -> bytes:
-    text = json.dumps({"params": params.name[:32], "size": size.to_json()}, separators=(",", ":")).encode()
+    fields = {"params": params.name[:32], "slots": params.slots, "size": size.to_json()}
+    text = json.dumps(fields, separators=(",", ":")).encode()
     assert len(text) <= DESCRIPTION_BYTES
     return text.ljust(DESCRIPTION_BYTES)

@@ -1,6 +1,6 @@
-"""`keygen`, `encrypt`, `evaluate`, `decrypt` and `import`."""
+"""`keygen`, `encrypt`, `evaluate`, `image`, `collect`, `decrypt` and `import`."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from hwgen.cli.console import Console, say
@@ -30,18 +30,21 @@ def register(commands: Commands) -> None:
     add_output(encrypt, "IN", "the ciphertext file")
 
     evaluate = commands("evaluate", _evaluate, "run a program on ciphertexts, without the secret key")
-    add_folder(evaluate)
-    add_key(evaluate, "eval")
+    _add_job(evaluate, "OUT", "the ciphertext file of the results")
     add = evaluate.add_argument
-    add(
-        "ciphertexts", metavar="IN", type=Path, nargs="+", help="the secret arguments, in one file or several"
-    )
-    add_output(evaluate, "OUT", "the ciphertext file of the results")
-    add("--inputs", metavar="PLAIN", type=Path, help="the plain arguments")
     add("--backend", choices=("cpu", "rtl", "board"), default="cpu", help="(default: cpu)")
     add("--threads", metavar="N", type=count, help="(default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler; local starts one on this machine")
     add_link(evaluate, required=False)
+
+    image = commands("image", _image, "write an engine's memory, for the C driver")
+    _add_job(image, "IMAGE", "the memory image")
+    image.add_argument("--engine", metavar="EXPORT", type=Path, help="(default: the one that DIR exports)")
+
+    collect = commands("collect", _collect, "turn the memory that the C driver read back into results")
+    collect.add_argument("image", metavar="IMAGE", type=Path, help="the memory image that ran")
+    collect.add_argument("outputs", metavar="BYTES", type=Path, help="what hwgen_read_outputs gave")
+    add_output(collect, "OUT", "the ciphertext file of the results")
 
     decrypt = commands("decrypt", _decrypt, "decrypt and print the results")
     add_folder(decrypt, client=True)
@@ -57,6 +60,16 @@ def register(commands: Commands) -> None:
         "--key", metavar="EVAL_KEY", type=Path, help="the imported key, for inputs and results"
     )
     add_output(convert, "OUT", "the file to write")
+
+
+def _add_job(command: ArgumentParser, output: str, meaning: str) -> None:
+    add_folder(command)
+    add_key(command, "eval")
+    command.add_argument(
+        "ciphertexts", metavar="IN", type=Path, nargs="+", help="the secret arguments, in one file or several"
+    )
+    add_output(command, output, meaning)
+    command.add_argument("--inputs", metavar="PLAIN", type=Path, help="the plain arguments")
 
 
 def _keygen(given: Namespace) -> None:
@@ -88,6 +101,21 @@ def _evaluate(given: Namespace) -> None:
         progress=Console(),
         **where,
     )
+    say(f"wrote {given.output}")
+
+
+def _image(given: Namespace) -> None:
+    from hwgen.flow.verbs.image import image
+
+    job = given.build, given.key, given.ciphertexts, given.output
+    image(*job, plain=given.inputs, engine=given.engine, progress=Console())
+    say(f"wrote {given.output}")
+
+
+def _collect(given: Namespace) -> None:
+    from hwgen.flow.verbs.image import collect
+
+    collect(given.image, given.outputs, given.output)
     say(f"wrote {given.output}")
 
 

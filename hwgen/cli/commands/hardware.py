@@ -4,7 +4,17 @@ from argparse import Namespace
 from pathlib import Path
 
 from hwgen.cli.console import Console, say
-from hwgen.cli.flags import Commands, add_folder, add_link, add_output, add_target, count, natural, pick
+from hwgen.cli.flags import (
+    Commands,
+    add_folder,
+    add_goal,
+    add_link,
+    add_output,
+    add_target,
+    count,
+    natural,
+    pick,
+)
 
 
 def register(commands: Commands) -> None:
@@ -16,6 +26,9 @@ def register(commands: Commands) -> None:
     add_output(export, "OUT", "the folder to write")
     export.add_argument("--stages", metavar="S", type=natural, default=0, help="pipeline the circuit")
     export.add_argument("--inputs", metavar="FILE", type=Path, help="vectors for the testbench")
+    export.add_argument(
+        "--board", metavar="NAME|FILE.py", help="size the engine for it (default: as compiled)"
+    )
     add_target(export)
 
     asic = commands("asic", _asic, "map an export to standard cells, and report area and timing")
@@ -32,6 +45,7 @@ def register(commands: Commands) -> None:
     synth.add_argument(
         "--batch", metavar="AT_MOST", type=count, help="the gates that the engine rotates together"
     )
+    add_goal(synth)
     synth.add_argument(
         "--seed", metavar="N", type=count, help="the placer's; another may meet a missed clock"
     )
@@ -42,7 +56,7 @@ def register(commands: Commands) -> None:
 def _export(given: Namespace) -> None:
     from hwgen.flow.verbs.export import export
 
-    choices = pick(given, "what", "target", "stages", "inputs")
+    choices = pick(given, "what", "target", "stages", "inputs", "board")
     say(
         f"wrote {given.output}; the top is {export(given.build, given.output, progress=Console(), **choices)}"
     )
@@ -58,7 +72,7 @@ def _asic(given: Namespace) -> None:
 def _synth(given: Namespace) -> None:
     from hwgen.flow.verbs.synth import synth
 
-    choices = pick(given, "clock_mhz", "multipliers", "batch", "seed")
+    choices = pick(given, "clock_mhz", "multipliers", "batch", "seed", "goal")
     bitstream = synth(given.build, given.board, progress=Console(), **choices)
     say(f"wrote {bitstream.path}\nload it with: {bitstream.load_command}")
 

@@ -84,7 +84,8 @@ def _targets(mapped: Mapped, cycles: int) -> list[Json]:
         multipliers = size.multipliers(params)
         return {
             "name": name,
-            "size": f"{multipliers} multipliers, batch {size.batch}, {target.resources.clock_mhz:g} MHz",
+            "size": f"{size.engines} x " * bool(size.engines)
+            + f"{multipliers} multipliers, batch {size.batch}, {target.resources.clock_mhz:g} MHz",
             "seconds": seconds,
             "seconds_in_bulk": target.seconds_in_bulk(netlist, params, size),
         }

@@ -5,22 +5,22 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from hwgen import tools
 from hwgen.atomic import staged_folder
 from hwgen.errors import HwgenError, Location
+from hwgen.export.macros import LARGEST_FLIP_FLOP_RAM
 from hwgen.export.package import CELLS_FOLDER, CELLS_NETLIST, Manifest
 from hwgen.export.render import render
 from hwgen.progress import SILENT, Progress
+from hwgen.records import Json
 
 REPORT_FILE, TIMING_FILE = "report.json", "timing.txt"
-LARGEST_FLIP_FLOP_RAM = 4096
 _LIBRARY = "cells.lib"
 _READ_LIBRARY = f"read_liberty -lib -ignore_miss_func {_LIBRARY}"
 
 
-def asic(folder: Path | str, liberty: Path | str, *, progress: Progress = SILENT) -> dict[str, Any]:
+def asic(folder: Path | str, liberty: Path | str, *, progress: Progress = SILENT) -> Json:
     """Write the netlist, its longest path and a report to `folder/asic`, and give the report.
 
     The figures are synthesised, with no wires. A RAM of more than `LARGEST_FLIP_FLOP_RAM` bits is left for
@@ -77,7 +77,7 @@ def _inverter(work: Path, liberty: Path) -> str:
     return next(iter(json.loads((work / "probe.json").read_bytes())["design"]["num_cells_by_type"]))
 
 
-def _synthesise(manifest: Manifest, macros: list[str], work: Path, liberty: Path) -> dict[str, Any]:
+def _synthesise(manifest: Manifest, macros: list[str], work: Path, liberty: Path) -> Json:
     # Without a driver, ABC would leave a flip-flop to drive a whole RAM with no buffer.
     constraints = f"set_driving_cell {_inverter(work, liberty)}\nset_load 0.01\n"
     (work / "abc.constr").write_text(constraints, encoding="utf-8")

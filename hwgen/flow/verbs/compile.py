@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from hwgen.flow.reports.figures import describe
 from hwgen.ir import container
 from hwgen.ir.poly import PolyProgram
 from hwgen.progress import SILENT, Progress
+from hwgen.records import Json
 from hwgen.schedule.drawing import dot
 from hwgen.schedule.graph import Plan, plan
 from hwgen.schedule.image import UnaddressableError, assemble, list_bytes, model_cycles
@@ -32,7 +32,7 @@ def compile_program(
     *,
     draw: bool = False,
     progress: Progress = SILENT,
-) -> dict[str, Any]:
+) -> Json:
     """Writes the build folder, whole or not at all, and returns its report."""
     program, folder, options = Path(program), Path(folder), options or Options()
     progress.expect(5)
@@ -51,7 +51,7 @@ def compile_program(
 
 def write_polynomial(
     program: PolyProgram, folder: Path, options: Options, progress: Progress, accelerator: bool = True
-) -> dict[str, Any]:
+) -> Json:
     board = None if options.board in (None, CPU) else boards.find(str(options.board))
     return compile_poly(
         program,
@@ -65,17 +65,16 @@ def write_polynomial(
 
 def _write_boolean(
     program: Path, loaded: reading.Boolean, folder: Path, options: Options, draw: bool, progress: Progress
-) -> dict[str, Any]:
+) -> Json:
     mapped, verdict = mapping.map_program(loaded, options, progress)
     graph = reading.words(loaded)
     netlist, params, size = mapped.netlist, mapped.params, mapped.size
     with progress.step("schedule") as step:
-        batches = plan(netlist, 1, size.batch)
+        batches = plan(netlist, 1, size.width)
         warnings = _write_image(folder, mapped, batches)
         cycles = model_cycles(netlist, batches, params, size, mapped.resources)
-        step.result = (
-            f"{len(batches):,} batches, {size.multipliers(params)} multipliers, {cycles:,} cycles (modelled)"
-        )
+        multipliers = size.copies * size.multipliers(params)
+        step.result = f"{len(batches):,} batches, {multipliers} multipliers, {cycles:,} cycles (modelled)"
     with progress.step("write"):
         mapped.write(folder, graph)
         figures = describe(program, graph, mapped, verdict, cycles)

@@ -8,12 +8,14 @@ import numpy as np
 from hwgen import tfhe
 from hwgen.errors import HwgenError, Location, MismatchError
 from hwgen.flow.backends import on_cpu
-from hwgen.flow.board import engine_driver
+from hwgen.flow.board import engine_driver, vendor_link
 from hwgen.flow.poly.board import check_streams
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.signature import Element, Port, Signature
 from hwgen.ir.words import Source
 from hwgen.progress import SILENT, Progress
+from hwgen.runtime.array.driver import describe, driving
+from hwgen.runtime.driver import Driver
 from hwgen.runtime.link.addresses import Control, Region
 from hwgen.runtime.link.bridges import (
     EthernetLink,
@@ -35,6 +37,12 @@ _HERE = Location("selftest")
 
 def selftest(port: str, ethernet: str | None = None, *, progress: Progress = SILENT) -> None:
     """Raises at the first part that fails. It overwrites the board's memory, and so any keys."""
+    if opening := vendor_link(port, ethernet):
+        with opening as card:
+            description = describe(card)
+            with driving(card, tfhe.named(description["params"], description["slots"])) as driver:
+                _check_engine(driver, progress)
+        return
     address = None if ethernet is None else parse_address(ethernet)
     with ExitStack() as stack:
         link = stack.enter_context(open_serial(port))
@@ -76,12 +84,17 @@ def _check_engine_board(transport: BoardTransport, ethernet: EthernetLink | None
             transport.write_memory(0, chance.randbytes(_BLOCK_BYTES))
             transport.read_memory(0, _BLOCK_BYTES)
             step.result = f"a block each way, at {ethernet.address}"
+    _check_engine(engine_driver(transport, params), progress)
+
+
+def _check_engine(driver: Driver, progress: Progress) -> None:
+    params = driver.params
     with progress.step("keys") as step:
-        driver, key = engine_driver(transport, params), tfhe.keygen(params)[1]
+        key = tfhe.keygen(params)[1]
         driver.load_keys(key)
-        step.result = f"{driver.layout.keys_bytes / 1e6:.1f} MB of fresh {params.name} keys, checksummed"
+        step.result = f"{driver.layout.keys_bytes / 1e6:.1f} MB of fresh {params.name} keys"
     with progress.step("engine") as step:
-        netlist, vectors = _one_gate(params), driver.size.batch
+        netlist, vectors = _one_gate(params), driver.size.width
         # Any words are a ciphertext of something, and random ones try the arithmetic hardest.
         shape = (vectors, 2, params.port_dimension + 1)
         inputs = np.random.default_rng(0).integers(params.port_modulus, size=shape)

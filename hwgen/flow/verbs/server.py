@@ -31,7 +31,7 @@ from hwgen.tfhe.ntt import Words
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Job:
-    """A program with its key and inputs. `netlist` is `mapped`'s, with any refreshing that the inputs need."""
+    """A program with its key and inputs. `netlist` is `mapped`'s, with any refreshing of the inputs."""
 
     build: Build
     mapped: Mapped

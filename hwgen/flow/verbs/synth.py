@@ -5,21 +5,25 @@ import shlex
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
+from hwgen.arch.poly.accelerator import AcceleratorSize
+from hwgen.arch.poly.core import NttSize
 from hwgen.atomic import staged_folder
 from hwgen.boards import BOARDS, Area, Board, find
+from hwgen.boards.amd import AmdBoard
 from hwgen.boards.clocks import CoreClock
 from hwgen.boards.project import prepare
 from hwgen.boards.routing import Routed, Timing, pack, place_and_route
 from hwgen.boards.synthesis import synthesise
 from hwgen.errors import HwgenError, UsageError
 from hwgen.flow.folder.build import PROGRAM_FILE, REPORT_FILE, Build, is_polynomial
-from hwgen.flow.options import StrPath
+from hwgen.flow.options import Goal, StrPath, require_goal
 from hwgen.flow.poly.core import is_core, load_size
 from hwgen.flow.poly.folder import PolyBuild
-from hwgen.flow.synth_designs import Design, engine_design, stream_design, usable
+from hwgen.flow.synth_designs import Design, Wishes, engine_design, stream_design, usable
+from hwgen.flow.vendor import build_with_vendor
 from hwgen.progress import SILENT, Progress
+from hwgen.records import Json
 
 # PLLs round, and nextpnr works from periods in whole picoseconds.
 _SAME_CLOCK = 0.002
@@ -30,7 +34,7 @@ class Bitstream:
     """`load_command` puts it on the board."""
 
     path: Path
-    report: dict[str, Any]
+    report: Json
     load_command: str
 
 
@@ -42,14 +46,36 @@ def synth(
     multipliers: int | None = None,
     batch: int | None = None,
     seed: int = 1,
+    goal: Goal | None = None,
     progress: Progress = SILENT,
 ) -> Bitstream:
     """Write `folder/BOARD/`, from the output of `compile` or of `ntt`.
 
-    `multipliers` and `batch` are upper limits for an engine, and `seed` is the placer's.
+    `multipliers` and `batch` are upper limits for an engine, `goal` is what it is sized for, and `seed` is the
+    placer's. For an AMD board this writes a project, and raises `MissingToolError` if it cannot build it.
     """
-    folder = Path(folder)
-    target, clock, design = _plan(folder, board, clock_mhz, multipliers, batch)
+    folder, wishes = Path(folder), Wishes(multipliers, batch, require_goal(goal))
+    source, target = _open(folder, board)
+    if not isinstance(source, Build) and wishes != Wishes():
+        raise UsageError("--multipliers, --batch and --for size an engine, and this is an NTT accelerator")
+    wanted_mhz = target.clock_mhz if clock_mhz is None else clock_mhz
+    if isinstance(target, AmdBoard):
+        if not isinstance(source, Build):
+            hint = "`--target xilinx` gives an NTT accelerator as IP, for a project of your own"
+            raise HwgenError(f"for {target.name}, hwgen makes projects of engines only", hint=hint)
+        path, report, link = build_with_vendor(source, target, wanted_mhz, wishes, progress)
+        return Bitstream(path, report, shlex.join(["hwgen", "selftest", "--link", link]))
+    clock = CoreClock(target, wanted_mhz)
+    if isinstance(source, Build):
+        design = engine_design(source, target, clock, wishes)
+    else:
+        design = stream_design(source, target, clock)
+    return _with_open_tools(design, target, clock, seed, folder, progress)
+
+
+def _with_open_tools(
+    design: Design, target: Board, clock: CoreClock, seed: int, folder: Path, progress: Progress
+) -> Bitstream:
     _require_fit(design, design.least, target)
     progress.expect(4)
     with progress.step("generate") as step:
@@ -77,28 +103,18 @@ def synth(
     return Bitstream(path, report, shlex.join(["openFPGALoader", *choice, str(path)]))
 
 
-def _plan(
-    folder: Path, name: StrPath | None, clock_mhz: float | None, multipliers: int | None, batch: int | None
-) -> tuple[Board, CoreClock, Design]:
-    def target(compiled_for: str | None) -> tuple[Board, CoreClock]:
-        if name is None and compiled_for not in (None, "cpu", *BOARDS):
-            raise UsageError(f"this was compiled for the board {compiled_for}", hint="give --board its file")
-        board = find(str(name or (compiled_for if compiled_for in BOARDS else "ecpix5")))
-        return board, CoreClock(board, board.clock_mhz if clock_mhz is None else clock_mhz)
-
+def _open(folder: Path, name: StrPath | None) -> tuple[Build | NttSize | AcceleratorSize, Board]:
     if is_core(folder):
-        size, compiled_for = load_size(folder), None
+        source, compiled_for = load_size(folder), None
     elif (folder / PROGRAM_FILE).exists() and is_polynomial(folder):
         program = PolyBuild.open(folder)
-        size, compiled_for = program.require_schedule().size, program.board
+        source, compiled_for = program.require_schedule().size, program.board
     else:
-        build = Build.open(folder)
-        board, clock = target(build.board)
-        return board, clock, engine_design(build, board, clock, multipliers, batch)
-    if multipliers is not None or batch is not None:
-        raise UsageError("--multipliers and --batch size an engine, and this folder holds an NTT accelerator")
-    board, clock = target(compiled_for)
-    return board, clock, stream_design(size, board, clock)
+        source = Build.open(folder)
+        compiled_for = source.board
+    if name is None and compiled_for not in (None, "cpu", *BOARDS):
+        raise UsageError(f"this was compiled for the board {compiled_for}", hint="give --board its file")
+    return source, find(str(name or (compiled_for if compiled_for in BOARDS else "ecpix5")))
 
 
 def _require_fit(design: Design, area: Area, board: Board) -> None:
@@ -126,7 +142,7 @@ def _require_timing(routed: Routed, core: Timing) -> None:
         )
 
 
-def _figures(board: Board, clock: CoreClock, routed: Routed, core: Timing) -> dict[str, Any]:
+def _figures(board: Board, clock: CoreClock, routed: Routed, core: Timing) -> Json:
     return {
         "board": board.name,
         "figures": "routed",
@@ -140,4 +156,5 @@ def _figures(board: Board, clock: CoreClock, routed: Routed, core: Timing) -> di
             for timing in routed.clocks
         },
         "baud": board.baud,
+        "tool_minutes": round(routed.seconds / 60, 1),
     }

@@ -3,15 +3,14 @@
 # To numba, a NumPy integer is an int.
 # pyright: reportArgumentType=false
 
-from typing import Any
+from collections.abc import Callable
+from typing import Protocol, cast
 
 import numpy as np
 from numba import types
 from numba.experimental import structref
 
 from hwgen.compiled import Array, entry, inner
-
-Store = Any
 
 NO_GATE = -1
 LINEAR = -1  # in place of a span: the row is a linear step
@@ -24,6 +23,39 @@ START, OFFSET, SPAN, LEVEL, SOURCE, LAST_WIRE = range(6)
 GATE, SIBLING, CONSTANT, LOOSE = range(4)
 
 
+class Store(Protocol):
+    """What compiled code sees of a `STORE`. Python only passes one on.
+
+    `rows` counts gates and linear steps, and `source` is the operator that new ones are billed to. The last
+    `rotate` leaves its `gate`, and the `sign` and `shift` that take the loaded sum to that gate's.
+    """
+
+    slots: int
+    rows: int
+    rotations: int
+    wire_count: int
+    source: int
+    size: int
+    offset: int
+    loose: int
+    gate: int
+    sign: int
+    shift: int
+    budget: float
+    covariance: Array
+    gates: Array
+    wires: Array
+    taps: Array
+    norm: Array
+    term_wire: Array
+    term_weight: Array
+    index: Array
+    key: Array
+    weight: Array
+    table: Array
+    scratch: Array
+
+
 @structref.register
 class _StoreType(types.StructRef):
     pass
@@ -34,10 +66,9 @@ class _StoreProxy(structref.StructRefProxy):
 
 
 structref.define_boxing(_StoreType, _StoreProxy)
-_COUNTERS = "slots rows rotations wire_count source size offset loose gate sign shift"
 STORE = _StoreType(
     [
-        *((name, types.int64) for name in _COUNTERS.split()),
+        *((name, types.int64) for name, kind in Store.__annotations__.items() if kind is int),
         ("budget", types.float64),
         ("covariance", types.float64[:, ::1]),
         ("gates", types.int32[:, ::1]),
@@ -55,7 +86,8 @@ STORE = _StoreType(
         ("scratch", types.int64[::1]),
     ]
 )
-_new: Any = structref.new
+_new = cast(Callable[[_StoreType], Store], structref.new)
+_Arrays = tuple[Array, ...]
 
 
 def create(inputs: int, slots: int, budget: float, input_norm: float, covariance: Array) -> Store:
@@ -72,7 +104,13 @@ def create(inputs: int, slots: int, budget: float, input_norm: float, covariance
 
 @entry
 def _assemble(
-    inputs: int, slots: int, budget: float, covariance: Array, tables: Any, terms: Any, buffers: Any
+    inputs: int,
+    slots: int,
+    budget: float,
+    covariance: Array,
+    tables: _Arrays,
+    terms: _Arrays,
+    buffers: _Arrays,
 ) -> Store:
     s = _new(STORE)
     s.slots, s.budget, s.covariance = slots, budget, covariance

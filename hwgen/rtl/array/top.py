@@ -12,9 +12,9 @@ from hwgen.arch.array import registers as table
 from hwgen.arch.layout import Layout
 from hwgen.arch.registers import COUNTERS, MAGIC, Control, Status, version_of
 from hwgen.arch.size import EngineSize
-from hwgen.rtl.array.kernel import KernelControl
 from hwgen.rtl.array.relocation import Relocation
 from hwgen.rtl.array.supervisor import Supervisor
+from hwgen.rtl.array.xrt_control import KernelControl
 from hwgen.rtl.bus.axi import axi_lite_signature, axi_signature
 from hwgen.rtl.bus.register_file import RegisterFile
 from hwgen.rtl.engine.runner import Runner
@@ -99,7 +99,7 @@ class EngineArray(wiring.Component):
 
     def _kernel(self, m: Module, registers: RegisterFile, supervisor: Supervisor) -> None:
         m.submodules.kernel = kernel = KernelControl()
-        axi = self.s_axi
+        axi = registers.axi
         m.d.sync += kernel.state_read.eq(axi.arvalid & axi.arready & (axi.araddr[2:] == 0))
         m.d.comb += [
             kernel.running.eq((supervisor.status & Status.RUNNING.value).any()),

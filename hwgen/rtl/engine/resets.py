@@ -21,7 +21,7 @@ class ResetChain:
             self._late.append(register(m, self._late[-1], f"fresh_{len(self._late)}"))
         domain = ClockDomain(name, local=True)
         # Named as every other module's are, so that like units are one module of Verilog.
-        domain.clk, domain.rst = clk, rst = Signal(name="clk"), Signal(name="rst")
+        domain.clk, domain.rst = clk, rst = Signal(name="clk"), Signal(name="rst")  # pyright: ignore[reportAttributeAccessIssue]
         m.domains += domain
         m.d.comb += [clk.eq(ClockSignal()), rst.eq(self._late[lag - 1])]
         m.submodules[name] = DomainRenamer(name)(unit)

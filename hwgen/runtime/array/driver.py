@@ -10,6 +10,7 @@ from hwgen.arch.image import Image
 from hwgen.arch.layout import WORD_BYTES
 from hwgen.arch.registers import MAGIC, REGISTERS
 from hwgen.errors import HwgenError
+from hwgen.records import Json
 from hwgen.runtime.array.card import Buffer, Card
 from hwgen.runtime.driver import Driver, require_version
 from hwgen.tfhe import Params
@@ -79,15 +80,20 @@ class _Buffers:
             work.free()
 
 
+def describe(card: Card) -> Json:
+    """The name of the array's parameters, its slots and its size."""
+    if card.read_register(ENGINE_PAGE + REGISTERS["magic"].offset) != MAGIC:
+        raise HwgenError("no hwgen array answers", hint="load what `hwgen synth` made")
+    words = (card.read_register(DESCRIPTION_PAGE + at) for at in range(0, DESCRIPTION_BYTES, 4))
+    return json.loads(b"".join(word.to_bytes(4, "little") for word in words))
+
+
 class ArrayDriver(Driver):
     """Takes the array's size from the array itself. A run's counters are the first engine's."""
 
     def __init__(self, card: Card, params: Params) -> None:
-        if card.read_register(ENGINE_PAGE + REGISTERS["magic"].offset) != MAGIC:
-            raise HwgenError("no hwgen array answers", hint="load what `hwgen synth` made")
+        description = describe(card)
         require_version(card.read_register(ENGINE_PAGE + REGISTERS["version"].offset), params)
-        words = (card.read_register(DESCRIPTION_PAGE + at) for at in range(0, DESCRIPTION_BYTES, 4))
-        description = json.loads(b"".join(word.to_bytes(4, "little") for word in words))
         size = EngineSize.from_json(description["size"])
         if card.read_register(ENGINE_PAGE + REGISTERS["fingerprint"].offset) != size.fingerprint(params):
             raise HwgenError(

@@ -7,7 +7,8 @@ import json
 import struct
 import zlib
 from enum import IntEnum
-from typing import Any
+
+from hwgen.records import Json
 
 BAUD = 3_000_000
 UDP_PORT = 1234
@@ -56,7 +57,7 @@ class Checksum(IntEnum):
     RESULT = Region.CHECKSUM + 8
 
 
-def rom_image(description: dict[str, Any]) -> bytes:
+def rom_image(description: Json) -> bytes:
     """The bitstream's account of itself: magic, version, length, and deflated JSON."""
     body = zlib.compress(json.dumps(description, separators=(",", ":"), sort_keys=True).encode(), 9)
     return ROM_HEADER.pack(MAGIC, VERSION, len(body)) + body + bytes(-len(body) % 4)

@@ -2,16 +2,19 @@
 
 The PHY samples each byte lane at one of a few delays, and then slips the sampled bits. Which settings work
 depends on the board, the chip and the temperature, so all are tried on a pattern that the controller writes.
+
+The JEDEC sequence is LiteDRAM's own, from the board's ROM. LiteX levels in its BIOS, which is C for a soft
+processor; the engine leaves no block RAM for one, so the host does it.
 """
 
 import hashlib
 import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from hwgen.errors import HwgenError
+from hwgen.records import Json
 from hwgen.runtime.link.addresses import MEMORY_WORD_BYTES, Region
 from hwgen.runtime.link.bridges import SerialLink
 
@@ -43,7 +46,7 @@ def _chart(scan: Sequence[Sequence[bool]]) -> str:
 class DramSetup:
     """`description` is the `dram` entry of the bitstream's ROM."""
 
-    def __init__(self, link: SerialLink, description: Mapping[str, Any]) -> None:
+    def __init__(self, link: SerialLink, description: Json) -> None:
         self._link, self._description = link, description
         self._registers = {
             name: Region.DRAM_CONTROL + 4 * index for index, name in enumerate(description["registers"])
@@ -125,7 +128,7 @@ def _centre(lane: int, scan: list[list[bool]]) -> Lane:
     if not windows:
         raise HwgenError(
             f"read levelling found no setting at which the DRAM's byte lane {lane} works",
-            hint="load the bitstream again; then check the board's DRAM part and pins (docs/bring-up.md)",
+            hint="load the bitstream again; then check the board's DRAM part and pins (docs/boards.md)",
         )
     bitslip, delays = max(windows, key=lambda window: len(window[1]))
     return Lane(bitslip, delays[(len(delays) - 1) // 2], scan)

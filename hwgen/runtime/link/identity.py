@@ -2,17 +2,16 @@
 
 import json
 import zlib
-from collections.abc import Mapping
-from typing import Any
 
 from hwgen.errors import HwgenError
+from hwgen.records import Json
 from hwgen.runtime.link.addresses import MAGIC, ROM_HEADER, VERSION, Region
 from hwgen.runtime.link.bridges import LinkError, SerialLink
 
 _LOAD = "load the bitstream that `hwgen synth` makes from this build folder"
 
 
-def identify(link: SerialLink, kind: str | None = None) -> dict[str, Any]:
+def identify(link: SerialLink, kind: str | None = None) -> Json:
     """The description in the bitstream's ROM. Nothing is written to a board before this has passed."""
     magic, version, length = ROM_HEADER.unpack(link.read(Region.ROM, ROM_HEADER.size))
     if magic != MAGIC:
@@ -33,7 +32,7 @@ def identify(link: SerialLink, kind: str | None = None) -> dict[str, Any]:
     return description
 
 
-def require_same(what: str, on_board: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+def require_same(what: str, on_board: Json, wanted: Json) -> None:
     wanted = json.loads(json.dumps(wanted))
     differences = [
         f"{key} is {on_board.get(key)}, not {wanted.get(key)}"

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from hwgen.gates.logic import map_subcircuit, map_product_rounding
+from hwgen.gates.logic import map_product_rounding, map_subcircuit
 from hwgen.ir.words import Op
 from hwgen.tfhe import named
 from tests.gates.logic.graphs import one_operation, run_words

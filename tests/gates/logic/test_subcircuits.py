@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from hwgen.gates import check
-from hwgen.gates.logic import map_subcircuit
-from hwgen.gates.logic import subcircuits
+from hwgen.gates.logic import map_subcircuit, subcircuits
 from hwgen.ir import words_eval
 from hwgen.ir.words import Node, Op
 from hwgen.tfhe import named

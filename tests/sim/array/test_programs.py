@@ -24,11 +24,9 @@ def model_over_simulation(netlist, vectors, params=PARAMS, size=SIZE):
     key, inputs = random_key(params), random_inputs(params, netlist, vectors)
     run = run_engine(netlist, params, size, key, inputs, resources=MEMORY, stall=0.25)
     assert np.array_equal(run.outputs, [evaluate(netlist, expanded(key), vector) for vector in inputs])
-    ratio = (
+    return (
         model_cycles(netlist, plan(netlist, vectors, size.width), params, size, MEMORY) / run.counters.cycles
     )
-    print("MODEL", ratio, run.counters.cycles)
-    return ratio
 
 
 @pytest.mark.parametrize("vectors", [1, 7], ids=["some engines idle", "full batches"])
