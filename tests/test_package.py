@@ -7,7 +7,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from skl2onnx import to_onnx
+from sklearn.tree import DecisionTreeClassifier
+
+from hwgen import tools
 
 ROOT = Path(__file__).parents[1]
 UV = Path(sys.executable).with_name("uv")
@@ -53,11 +58,19 @@ def install(requirement, folder):
 
 
 def does_its_main_job(hwgen, folder):
+    rows = np.random.default_rng(0).normal(size=(40, 2)).astype(np.float32)
+    tree = DecisionTreeClassifier(max_depth=1).fit(rows, (rows[:, 1] > 0.3).astype(int))
+    (folder / "tree.onnx").write_bytes(to_onnx(tree, rows[:1]).SerializeToString())
+    (folder / "rows.csv").write_text("a,b\n0.5,1.5\n0.5,-1.5\n")
+    printed = json.loads(hwgen("run tree.onnx --inputs rows.csv --backend cpu --params toy --json"))
+    assert [vector["outputs"][0] for vector in printed["vectors"]] == [[1], [0]]
+
     hwgen("compile threshold.mlir -o out --params toy")
     printed = json.loads(hwgen("run out --inputs threshold.json --backend rtl --json"))
     assert [vector["outputs"] for vector in printed["vectors"]] == [[[1]], [[0]]]
     hwgen("export out --what engine -o verilog")
     assert "module hwgen_engine" in (folder / "verilog/hwgen_engine.v").read_text()
+    call(tools.CXX.require(), "-x", "c", "-fsyntax-only", "verilog/driver/hwgen_driver.c", cwd=folder)
 
 
 def test_the_wheel_holds_every_source_and_nothing_else(wheel):

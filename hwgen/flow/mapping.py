@@ -59,7 +59,7 @@ def for_ordinary_inputs(build: Build, names: Collection[str], progress: Progress
     if not target.holding([params]):
         target = Target.of(CPU)
     survey = gates.Survey(build.graph, wide=True, ordinary=names)
-    netlist = gates.map_survey(survey, params, target.pace(params, size), _NO_LIMITS)
+    netlist = gates.map_survey(survey, params, _pace(target, params, size), _NO_LIMITS)
     progress.note(f"on ordinary ciphertexts the program takes {netlist.rotations:,} rotations a vector")
     return _checked(netlist, params, target, size)[0]
 
@@ -94,4 +94,11 @@ def _candidates(
             target = default
     if not (held := target.holding(found)):
         target.engine(found[0])  # refuses, and names the smallest engine
-    return target, {params: target.pace(params) for params in held}
+    return target, {params: _pace(target, params) for params in held}
+
+
+def _pace(target: Target, params: Params, size: EngineSize | None = None) -> gates.Pace:
+    """A toy's rotations are so quick that no wide sum would pay, so it is mapped as if they were real."""
+    if params.insecure and (size is None or size.sum_lanes):
+        return Target.of(CPU).pace(tfhe.named(None, params.slots))
+    return target.pace(params, size)

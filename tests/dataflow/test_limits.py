@@ -1,13 +1,10 @@
 """A program just past each default limit is refused, by a process that has 20 s of CPU and 4 GB."""
 
-import resource
-import subprocess
-import sys
-
 import pytest
 
 from hwgen.ir.limits import Limits
 from tests.dataflow.programs import compiled, run
+from tests.limited import refusal
 
 LIMITS = Limits()
 
@@ -77,20 +74,13 @@ PAST = {
 }
 
 
-def _restrict():
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-    resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PAST)
 def test_just_past_a_limit(name, tmp_path):
     text, expected = PAST[name]
     (tmp_path / "program.mlir").write_text(text)
-    command = [sys.executable, "-m", "hwgen", "compile", tmp_path / "program.mlir", "-o", tmp_path / "out"]
-    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=_restrict)
-    assert done.returncode == 1
-    assert "program.mlir:" in done.stderr and expected in done.stderr
+    message = refusal("compile", tmp_path / "program.mlir", "-o", tmp_path / "out")
+    assert "program.mlir:" in message and expected in message
 
 
 @pytest.mark.parametrize(

@@ -183,6 +183,8 @@ def test_a_manifest_cannot_name_files_outside_its_folder(built, exported):
     (folder.parent / "victim").touch()
 
     with pytest.raises(HwgenError, match="damaged"):
+        Manifest.open(folder)
+    with pytest.raises(HwgenError, match="not an earlier output"):
         export(built(), folder, what="circuit")
     assert (folder.parent / "victim").exists()
 

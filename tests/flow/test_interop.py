@@ -62,7 +62,7 @@ def test_slips_cost_no_file(hwgen, imported, tmp_path):
     key = (tmp_path / "key").read_bytes()
     for (status, _, err), expected, message in [
         (convert(hwgen, "in", "out", "results"), 1, "inputs, not results"),
-        (convert(hwgen, fixture(SETS[0]) / "inputs.bin", "key", "inputs"), 1, "would replace"),
+        (convert(hwgen, fixture(SETS[0]) / "inputs.bin", "key", "inputs"), 1, "would be overwritten"),
         (convert(hwgen, "absent", "in", "inputs"), 1, "absent"),
         (hwgen("import", "build", "in", "-o", "out", "--what", "results"), 2, "--key"),
     ]:

@@ -6,9 +6,14 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
 
 from hwgen import api, tfhe
+from hwgen.ir import container
+from hwgen.runtime import memory_image
 from tests.export.test_asic import CELLS
 from tests.flow.faults import FAULTS, UNREACHED, stopped
 from tests.tfhe_rs import fixture
@@ -19,6 +24,11 @@ KEYGEN = "keygen ../add -o out --force"
 ENCRYPT = "encrypt ../add --key ../keys/secret.key --inputs ../{}.json -o out/file"
 EVALUATE = "evaluate ../{} --key ../keys/eval.key ../in -o out/file --threads 1"
 IMPORT = "import ../foreign --key ../foreign.key ../{} -o out/file --what {}"
+IMAGE = "image ../{} --key ../keys/eval.key ../in -o out/file"
+QUANTIZE = "quantize ../float.onnx --calibrate ../rows.npy --bits {} -o out/file.onnx"
+QUANTISER = [
+    f"hwgen.tosa_to_arith.onnx.quantiser.{name}" for name in ("rewrite.quantise", "runtime.likeness")
+]
 NTT = "ntt --degree 16 --modulus {} --butterflies 1 --no-products -o out"
 TOOLS = ["prepare", "synthesise", "place_and_route", "pack"]
 
@@ -36,6 +46,13 @@ COMMANDS = {
         "export ../sub --what gates -o out",
         "export ../add --what circuit -o out",
         ["hwgen.flow.verbs.export._package"],
+    ),
+    "image": (IMAGE.format("sub"), IMAGE.format("add"), []),
+    "collect": (None, "collect ../image ../read.back -o out/file", []),
+    "quantize": (
+        QUANTIZE.format(3),
+        QUANTIZE.format(4),
+        [*QUANTISER, "hwgen.flow.reading.read", "hwgen.flow.mapping.map_program"],
     ),
     "import key": (None, "import ../foreign ../server.bin -o out/file --what key", []),
     "import inputs": (None, IMPORT.format("inputs.bin", "inputs"), []),
@@ -65,6 +82,12 @@ def given(tmp_path_factory):
     (root / "two.json").write_text('{"vectors": [{"inputs": [3, 4]}]}')
     api.keygen(root / "add", root / "keys")
     api.encrypt(root / "add", root / "keys/secret.key", [[2, 3]], root / "in")
+    api.image(root / "add", root / "keys/eval.key", root / "in", root / "image")
+    with container.reading(root / "image", memory_image.FORMAT) as contents:
+        (root / "read.back").write_bytes(bytes(int(contents.arrays["fields"][-1])))
+    np.save(root / "rows.npy", rows := np.random.default_rng(0).normal(size=(30, 1, 3)).astype(np.float32))
+    model = LogisticRegression().fit(rows[:, 0], (rows[:, 0, 0] > 0).astype(int))
+    (root / "float.onnx").write_bytes(to_onnx(model, rows[0]).SerializeToString())
     shutil.copytree(fixture(foreign), root, dirs_exist_ok=True)
     build, key = root / "foreign", root / "foreign.key"
     api.compile(root / "add.mlir", build, api.Options(params=foreign))

@@ -46,12 +46,10 @@ def test_the_script_runs_in_tcl_and_uses_only_ports_that_exist(project):
     (project.parent / "run.tcl").write_text(
         "namespace eval ipx {}\nrename file real\n"
         "proc file args {if {[lindex $args 0] ne {copy}} {real {*}$args}}\n"
-        "proc unknown args {puts $args; return $args}\n"
+        "proc echo args {puts $args; return $args}\nnamespace unknown ::echo\n"
         "foreach name {get_property get_timing_paths} {catch {rename $name {}}}\n"
         "proc get_property {name of} {expr {$name eq {PROGRESS} ? {100%} : 1}}\n"
-        f"rename source {{}}\nset here {{{project}}}\n"
-        + re.sub(r"set here .*\n", "", script.read_text())
-        + "puts finished\n"
+        f"set here {{{project}}}\n" + re.sub(r"set here .*\n", "", script.read_text()) + "puts finished\n"
     )
     log = tools.run([need(tools.OPENSTA), "-no_init", "-no_splash", "-exit", "run.tcl"], cwd=project.parent)
 
@@ -74,7 +72,11 @@ def test_the_kernel_is_as_its_description_says(project):
         assert int(argument.get("offset"), 16) == end
         end += int(argument.get("size"), 16)
     assert (project / "link.cfg").read_text().count("sp=") == len(kernel.findall("ports/port")) - 1
-    lint(["-f", "files.f", "../hwgen_kernel.v", "--top-module", "hwgen_kernel"], project / "rtl")
+    # Vitis wants the name `interrupt`, which some C++ compilers reserve.
+    lint(
+        ["-Wno-SYMRSVDWORD", "-f", "files.f", "../hwgen_kernel.v", "--top-module", "hwgen_kernel"],
+        project / "rtl",
+    )
 
 
 @pytest.mark.slow

@@ -101,7 +101,7 @@ def test_the_gate_limit_is_exact():
 
 @pytest.mark.parametrize("graph", [binary(Op.MUL, 40_000), binary(Op.DIVU, 20_000)], ids=["mul", "div"])
 def test_a_program_far_over_the_limit_is_refused_before_any_gate(graph, monkeypatch):
-    monkeypatch.delattr(mapper, "Builder")
+    monkeypatch.delattr(mapper, "Lowering")
     with pytest.raises(HwgenError, match="limit of 50,000,000 gates"):
         map_graph(graph, EIGHT)
 

@@ -247,13 +247,12 @@ def test_comments_strings_and_line_breaks_inside_an_operator():
 @pytest.mark.parametrize(
     ("operator", "reason"),
     [
-        ("tosa.exp %a", "unsupported operator tosa.exp"),
+        ("tosa.rfft2d %a", "unsupported operator tosa.rfft2d"),
         ("tosa.nonesuch %a", "unsupported operator tosa.nonesuch"),
         ('"mine.op"(%a)', "unsupported operator mine.op"),
         ("mine.op %a", "unsupported operator mine.op"),
         ("arith.nonesuch %a", "unsupported operator arith.nonesuch"),
-        ('"stablehlo.sine"(%a)', "unsupported operator stablehlo.sine, which needs math.sin"),
-        ('"math.sqrt"(%a)', "unsupported operator math.sqrt"),
+        ('"math.sinh"(%a)', "unsupported operator math.sinh"),
         ("tosa.reshape %a", "tosa.reshape lacks the attribute 'new_shape'"),
         ("tosa.reshape %a {new_shape = array<i64: -1, 0>}", "cannot infer the -1"),
         ("tosa.reshape %a {new_shape = array<i64: 3>}", "tosa.reshape"),
@@ -269,5 +268,5 @@ def test_bad_operators_are_named_and_located(operator, reason):
 
 
 def test_messages_name_the_line_of_this_file_not_of_its_origin():
-    text = single('tosa.exp %a : (tensor<1xf32>) -> tensor<1xf32> loc("net.py":70:1)', "1xf32", "1xf32")
-    assert_refused(text, "tosa.exp")
+    text = single('"math.sinh"(%a) : (tensor<1xf32>) -> tensor<1xf32> loc("net.py":70:1)', "1xf32", "1xf32")
+    assert_refused(text, "math.sinh")
