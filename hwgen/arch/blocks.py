@@ -17,8 +17,10 @@ def blocks(width: int, depth: int) -> int:
     return min(_tiled(width, depth, *shape) for shape in BLOCK_SHAPES) if depth > MAX_LUT_RAM_DEPTH else 0
 
 
-def bank_depth(width: int, depth: int) -> int:
+def bank_depth(width: int, depth: int, ultra: bool = False) -> int:
     """The depth of the shape of block that holds such a memory in the fewest, the deepest of equals."""
+    if ultra and ultrascale_tiles(width, depth)[0] == "ultra":
+        return ULTRA_SHAPE[1]
     return min(reversed(BLOCK_SHAPES), key=lambda shape: _tiled(width, depth, *shape))[1]
 
 

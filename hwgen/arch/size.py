@@ -96,6 +96,11 @@ class EngineSize:
         return ARRAY_ADDRESS_BITS if self.engines else ADDRESS_BITS
 
     @property
+    def ultra(self) -> bool:
+        """Whether its RAMs are laid out for an UltraScale+."""
+        return self.engines > 0 and self.family == "xilinx"
+
+    @property
     def seeded(self) -> bool:
         return self.cipher_units > 0
 

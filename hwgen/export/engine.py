@@ -13,8 +13,8 @@ from hwgen.tfhe import Params
 
 
 def engine_design(params: Params, size: EngineSize, target: Target) -> Verilog:
-    """An array fills an UltraScale+, so each of its RAMs says what sizing counted it as."""
-    style = (lambda width, depth: ultrascale_tiles(width, depth)[0]) if size.engines else None
+    """On an UltraScale+, each RAM says what sizing counted it as."""
+    style = (lambda width, depth: ultrascale_tiles(width, depth)[0]) if size.ultra else None
     return verilog_for(top_of(params, size), top_name(size), target, style)
 
 

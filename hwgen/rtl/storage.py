@@ -23,12 +23,15 @@ class Ram:
     """One write port, and one read port that never reads a word in the cycle that writes it.
 
     A block RAM is slow to answer, so by default a register follows it. Where `latency` allows, a deep RAM
-    is cut into banks that each have their own, ahead of the choice between them.
+    is cut into banks that each have their own, ahead of the choice between them. With `ultra`, the
+    chip has UltraRAMs for them.
     """
 
-    def __init__(self, m: Module, name: str, width: int, depth: int, latency: int = 2) -> None:
+    def __init__(
+        self, m: Module, name: str, width: int, depth: int, latency: int = 2, ultra: bool = False
+    ) -> None:
         self._m, self._name, self._latency = m, name, latency
-        bank = bank_depth(width, depth)
+        bank = bank_depth(width, depth, ultra)
         banked = latency >= DEEP_LATENCY and depth > 2 * bank
         self._bank_bits = exact_log2(bank) if banked else None
         self._ports = []

@@ -38,7 +38,7 @@ class Accumulators(wiring.Component):
 
     def __init__(self, params: Params, size: EngineSize) -> None:
         self.polynomials, self.rows = params.k + 1, size.turn_cycles(params)
-        self.depth = size.batch * self.rows
+        self.depth, self.ultra = size.batch * self.rows, size.ultra
         word = params.word_bits
         super().__init__(
             {"row": In(range(self.depth)), "o": Out(word).array(size.lanes)}
@@ -75,7 +75,7 @@ class Accumulators(wiring.Component):
 
         filling = Signal.like(self.row)
         m.d.sync += filling.eq(Mux(self.rewind, 0, filling + self.write))
-        ram = Ram(m, "rows", len(Cat(self.i)), self.depth, DEEP_LATENCY)
+        ram = Ram(m, "rows", len(Cat(self.i)), self.depth, DEEP_LATENCY, self.ultra)
         table_row = Cat(self.table_row, register(m, first + self.polynomials - 1, "body_polynomial"))
         writes = Signal()
         m.d.sync += writes.eq(self.write | self.load)

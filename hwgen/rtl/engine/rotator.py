@@ -142,7 +142,7 @@ class Rotator(wiring.Component):
     def _powers(self, m: Module) -> tuple[Value, Value]:
         """The turn's power and its body's, from a cycle before its accumulator."""
         batch, turns, latency = self.size.batch, self._turns, Accumulators.LATENCY - 1
-        masks = Ram(m, "masks", len(self.power), batch * self.params.n, latency)
+        masks = Ram(m, "masks", len(self.power), batch * self.params.n, latency, self.size.ultra)
         bodies = Ram(m, "bodies", len(self.power), batch, latency)
         offset, mask = Signal.like(turns.power), Signal()
         with m.If(self.load):

@@ -36,7 +36,7 @@ class SwitchDigits(wiring.Component):
     rounded_body: Signal
 
     def __init__(self, params: Params, size: EngineSize) -> None:
-        self.params, self.batch = params, size.batch
+        self.params, self.batch, self.ultra = params, size.batch, size.ultra
         self.item = data.StructLayout(
             {"digit": signed(params.ks_base_log), "first": 1, "row_end": 1, "end": 1}
         )
@@ -56,6 +56,7 @@ class SwitchDigits(wiring.Component):
             params.ks_levels * params.ks_base_log,
             self.batch * params.long_dimension,
             DEEP_LATENCY,
+            self.ultra,
         )
         self._keep(m, ram)
         self._recall(m, ram)
