@@ -104,11 +104,13 @@ class Cut:
         found, seen = iter(masks([bit for _, bits in digits for bit in bits])), set()
         for shape, bits in digits:
             own = [next(found) for _ in bits]
-            while (mask := sum(each << i for i, each in enumerate(own)) % 2**64) and (shape, mask) in seen:
+            # Ladders that differ only in length, or in their other digits, start with the same table.
+            kind = shape.step, shape.together
+            while (mask := sum(each << i for i, each in enumerate(own)) % 2**64) and (kind, mask) in seen:
                 first = next(i for i, bit in enumerate(bits) if bit > TRUE)
                 bits[first] = self.builder.refresh(bits[first])
                 own = masks(bits)
-            seen.add((shape, mask))
+            seen.add((kind, mask))
         return [bit for _, bits in digits for bit in bits]
 
 
