@@ -13,6 +13,8 @@ _BURSTS = 16
 _READ_BEATS = 256
 # Turning the DRAM's bus round is slow, so written beats are gathered and sent together.
 _WRITE_GROUP = 16
+# A queue of so many on each data channel keeps `ready` from crossing the chip through logic.
+_SLACK_BEATS = 2
 
 
 class AxiMemory(Elaboratable):
@@ -92,15 +94,21 @@ class AxiMemory(Elaboratable):
         burst = Signal(layout, reset_less=True, name="reply")
         open_, last = Signal(name="reply_open"), Signal(reset_less=True, name="reply_last")
         lane = Signal(self._lane_bits, name="reply_lane")
-        advance = ~axi.rvalid | axi.rready
+        reply = Cat(axi.rdata, axi.rlast, axi.rresp, axi.rid)
+        m.submodules.replies = replies = fifo.SyncFIFO(width=len(reply), depth=_SLACK_BEATS)
+        m.d.comb += [reply.eq(replies.r_data), axi.rvalid.eq(replies.r_rdy), replies.r_en.eq(axi.rready)]
+        advance = ~replies.w_en | replies.w_rdy
         offered = open_ & beats.r_rdy & (lane == burst.lane)
         # Each burst owns whole DRAM words: the half before its first beat, or after its last, is dropped.
         m.d.comb += beats.r_en.eq(advance & (open_ | (lane != 0)))
         with m.If(beats.r_en & beats.r_rdy):
             m.d.sync += lane.eq(lane + 1)
         with m.If(advance):
-            m.d.sync += [axi.rvalid.eq(offered), axi.rdata.eq(beats.r_data), axi.rlast.eq(last)]
-            m.d.sync += [axi.rresp.eq(Mux(burst.outside, _DECODE_ERROR, 0)), axi.rid.eq(burst.id)]
+            response = Mux(burst.outside, _DECODE_ERROR, 0)
+            m.d.sync += [
+                replies.w_en.eq(offered),
+                replies.w_data.eq(Cat(beats.r_data, last, response, burst.id)),
+            ]
         with m.If(~open_):
             m.d.comb += bursts.r_en.eq(lane == 0)
             m.d.sync += [open_.eq(bursts.r_rdy & bursts.r_en), burst.eq(bursts.r_data)]
@@ -126,8 +134,12 @@ class AxiMemory(Elaboratable):
         gathered = Signal(range(_WRITE_GROUP + 1), name="write_gathered")
         lane = Signal(lane_bits, reset_less=True, name="write_lane")
         outside, ended = Signal(name="write_outside"), Signal(name="write_ended")
-        beat = Signal(layout)
-        m.d.comb += [beat.data.eq(axi.wdata), beat.strobes.eq(Mux(outside, 0, axi.wstrb)), beat.lane.eq(lane)]
+        beat, strobed, last = Signal(layout), Signal.like(axi.wstrb), Signal(name="write_last")
+        given = Cat(axi.wdata, axi.wstrb, axi.wlast)
+        m.submodules.offers = offers = fifo.SyncFIFO(width=len(given), depth=_SLACK_BEATS)
+        m.d.comb += [offers.w_data.eq(given), offers.w_en.eq(axi.wvalid), axi.wready.eq(offers.w_rdy)]
+        m.d.comb += Cat(beat.data, strobed, last).eq(offers.r_data)
+        m.d.comb += [beat.strobes.eq(Mux(outside, 0, strobed)), beat.lane.eq(lane)]
         m.d.comb += [written.w_data.eq(beat), axi.bresp.eq(Mux(outside, _DECODE_ERROR, 0))]
         with m.FSM(name="write") as fsm:
             with m.State("address"):
@@ -137,10 +149,10 @@ class AxiMemory(Elaboratable):
                 with m.If(axi.awvalid):
                     m.next = "gather"
             with m.State("gather"):
-                m.d.comb += [axi.wready.eq(written.w_rdy), written.w_en.eq(axi.wvalid)]
-                with m.If(axi.wvalid & axi.wready):
-                    m.d.sync += [gathered.eq(gathered + 1), lane.eq(lane + 1), ended.eq(axi.wlast)]
-                    with m.If(axi.wlast | (gathered == _WRITE_GROUP - 1)):
+                m.d.comb += [offers.r_en.eq(written.w_rdy), written.w_en.eq(offers.r_rdy)]
+                with m.If(offers.r_rdy & offers.r_en):
+                    m.d.sync += [gathered.eq(gathered + 1), lane.eq(lane + 1), ended.eq(last)]
+                    with m.If(last | (gathered == _WRITE_GROUP - 1)):
                         m.next = "issue"
             with m.State("issue"):
                 with m.If(granted):

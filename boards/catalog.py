@@ -18,7 +18,7 @@ _BOARDS = [
     Board(
         "ecpix5",
         ECPIX585Platform,
-        clock_mhz=120,
+        clock_mhz=115,
         loader="ecpix5",
         dram=Dram("MT41K256M16", megabytes=512, clock_mhz=62.5),
         ethernet=Ethernet(rx_delay_ns=0),

@@ -32,7 +32,7 @@ _ROUTER_ROW = re.compile(r"Info:\s+\d+ \|[\d ]+\|[\d ]+\|\s*(\d+)\|")
 # Each is said at the first line of the log that matches.
 _NOTES = {
     "Preparing to run": "nextpnr is compiled on its first use, which takes up to a minute",
-    "Info: Running Static placer": "placing; an engine takes about a quarter of an hour to place and route",
+    "Info: Running Static placer": "placing; an engine takes up to half an hour to place and route",
     r"Info: overlap: COMB=7\d\.": "placing: the cells have begun to spread",
     r"Info: overlap: COMB=3\d\.": "placing: most cells have a place",
     "Info: HPWL after legalise": "refining the placement",

@@ -104,8 +104,8 @@ class Cut:
         found, seen = iter(masks([bit for _, bits in digits for bit in bits])), set()
         for shape, bits in digits:
             own = [next(found) for _ in bits]
-            # Ladders that differ only in length, or in their other digits, start with the same table.
-            kind = shape.step, shape.together
+            # Ladders of other lengths or steps may still have a scale in common, and so a table.
+            kind = shape.together
             while (mask := sum(each << i for i, each in enumerate(own)) % 2**64) and (kind, mask) in seen:
                 first = next(i for i, bit in enumerate(bits) if bit > TRUE)
                 bits[first] = self.builder.refresh(bits[first])
