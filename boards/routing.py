@@ -35,7 +35,7 @@ _NOTES = {
     "Info: Running Static placer": "placing; an engine takes up to half an hour to place and route",
     r"Info: overlap: COMB=7\d\.": "placing: the cells have begun to spread",
     r"Info: overlap: COMB=3\d\.": "placing: most cells have a place",
-    "Info: HPWL after legalise": "refining the placement",
+    "Info: Running simulated annealing placer for refinement": "refining the placement",
 }
 
 
@@ -94,6 +94,7 @@ def place_and_route(
         netlist = Path(shutil.copy(design.netlist, folder))
         (folder / "pins.txt").write_text(constraints or "", encoding="utf-8")
         if large and constraints:
+            progress.note("choosing sites for the DSPs and block RAMs")
             _fix_blocks(netlist, board, command, seed)
         _run([*command, *arguments, "--log", "nextpnr.log"], folder, _follow(progress))
         netlist.unlink()

@@ -47,9 +47,7 @@ def map_survey(
     """With those wide sums that the survey allows and that are faster at this pace. See `Builder.stride`."""
     graph, planner = survey.graph, survey.planner(params, pace)
     if planner and (plan := planner.plan()).jobs:
-        cut = Cut(plan, stride)
-        words = _lower(Survey(cut.graph), cut.builder, cut.results, limits, progress)
-        netlist = splice(cut.finish(words), plan)
+        netlist = splice(_ordinary_gates(Cut(plan, stride), limits, progress), plan)
     else:
         builder = Builder(params, graph.signature.input_bits, stride)
         outputs = [bit for word in _lower(survey, builder, {}, limits, progress) for bit in word]
@@ -57,6 +55,13 @@ def map_survey(
     if netlist.rotations > limits.gates:
         raise _too_large(graph, netlist.gate_source[limits.gates], limits)
     return netlist
+
+
+def _ordinary_gates(cut: Cut, limits: Limits, progress: Progress) -> Netlist:
+    """The cut graph and its store are freed on return, before splicing needs as much again."""
+    gates = cut.finish(_lower(Survey(cut.graph), cut.builder, cut.results, limits, progress))
+    cut.results.clear()
+    return gates
 
 
 def _lower(

@@ -115,8 +115,9 @@ class _Splice:
         zeros, rank = np.zeros(len(gate), np.int64), _DIGITS << 16 | np.arange(len(gate)) - start[job]
 
         packed, term = spread(_starts(fields[:, 3]), gate)
-        weight, local = _rows((term for g in gates for term in g.terms), 2).T
-        terms = _Terms(reader := _owners(packed), base[job][reader] + local[term], weight[term])
+        weight, local = _rows((term for g in gates for term in g.terms), 2).astype(np.int16).T
+        reader = _owners(packed)
+        terms = _Terms(reader, base.astype(np.int32)[job][reader] + local[term], weight[term])
         packed, export = each([len(chain.exports) for chain in chains])
         local, factor = _rows((export for chain in chains for export in chain.exports), 2)[export].T
         made = _Gates(stage, rank, zeros, zeros, source, table, shift, job, modulus, wires, taps)
