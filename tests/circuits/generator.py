@@ -1,6 +1,7 @@
 """Random Verilog with mixed signs and widths. Many circuits share one top, and so one run of each tool."""
 
 import random
+import re
 
 ARITHMETIC = ["+", "-", "*", "/", "%", "**", "&", "|", "^", "~^", "<<", ">>", ">>>", "<<<"]
 BINARY = [*ARITHMETIC, "<", "<=", ">", ">=", "==", "!=", "===", "!==", "&&", "||", "+", "-", "&", "^"]
@@ -137,7 +138,12 @@ class Circuit:
         ]
         items += [f"default: {inner()}"] * self.random.randint(0, 1)
         pragma = self.random.choice(["", "/* synopsys full_case parallel_case */"])
-        return f"{kind} ({self.expression(self.random.randint(0, 1))}) {pragma} {' '.join(items)} endcase"
+        selector = self.expression(self.random.randint(0, 1))
+        # One unsigned item makes a selector unsigned (IEEE 1364-2005, 9.5). Icarus 11 forgets that for a lone
+        # signed bit, unless braces say it too.
+        if len(self.signals.get(selector, ())) == 1 and any(re.match(r"\d+'b", item) for item in items):
+            selector = f"{{{selector}}}"
+        return f"{kind} ({selector}) {pragma} {' '.join(items)} endcase"
 
 
 def design(seeds, clocked):

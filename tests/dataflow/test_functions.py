@@ -26,7 +26,8 @@ F64 = Element("float", 64, 11)
 
 DOUBLE = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
-    "logistic": lambda x: 1 / (1 + np.exp(-x)),
+    # The usual form overflows where the result is still a subnormal double.
+    "logistic": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
     "erf": np.vectorize(math.erf),
     "erfc": np.vectorize(math.erfc),
     "powf": np.power,
