@@ -16,13 +16,14 @@ from tests.onnx_models import Graph
 
 pytestmark = pytest.mark.slow
 LIMITS = Limits()
-COUNTER = "module m(input clk, input [7:0] a, output reg [7:0] q = 0); always @(posedge clk) q <= q * q + a;"
+COUNTER = "module m(input clk, input [7:0] a, output reg [7:0] q = 0);\n"
+COUNTER += "always @(posedge clk) q <= (q + a) * a * q + a;"
 CIRCUITS = {
     "hierarchy": (CHAIN.format("") + HEAD + f"n #({LIMITS.hierarchy}) u(a, y);", None, "--max-hierarchy"),
     "bits": (HEAD + f"logic t [{LIMITS.elements - 7}]; assign y = t[a];", None, "--max-elements"),
     "rounds": (HEAD + f"always_comb for (int i = 0; i <= {LIMITS.unroll}; i++) y = a;", None, "--max-unroll"),
-    "cycles' ports": (COUNTER, LIMITS.elements // 8 + 1, "--max-elements"),
-    "cycles' gates": (COUNTER, LIMITS.elements // 8, "--max-gates"),
+    "cycles' ports": (COUNTER, LIMITS.elements // 16 + 1, "--max-elements"),
+    "cycles' gates": (COUNTER, LIMITS.elements // 16, "--max-gates"),
 }
 
 
