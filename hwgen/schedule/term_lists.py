@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwgen.arch import Layout
-from hwgen.arch.layout import CHUNK_TERMS, WEIGHTS_A_WORD, WORD_BYTES
+from hwgen.arch.layout import CHUNK_TERMS, WEIGHT_BITS, WEIGHTS_A_WORD, WORD_BYTES
 from hwgen.compiled import Array
 from hwgen.errors import HwgenError
 from hwgen.ir.netlist import Netlist, Sums
@@ -102,6 +102,12 @@ class TermLists:
         words[address(lists, position)] = placement.address(vectors, wires)
         where = weight(self.list_of[self._reader], position[self._wire_of_term], self.lane[self._reader])
         np.add.at(weights, where, self._own.weight)
+        # A sum may name a wire twice, and the two weights' total may not fit.
+        cells, which = np.unique(np.ravel_multi_index(where, weights.shape), return_inverse=True)
+        if (np.bincount(which, self._own.weight) != weights.flat[cells]).any():
+            raise HwgenError(
+                f"a wire's weight passes the engine's {WEIGHT_BITS} bits", hint="run it on the CPU"
+            )
 
         filled, order = self._own_terms.copy(), np.argsort(self._block_of_row, kind="stable")
         readers = np.split(self._wide[order], np.cumsum(np.bincount(self._block_of_row)))

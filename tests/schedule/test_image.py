@@ -12,6 +12,7 @@ from hwgen.schedule.graph import plan
 from hwgen.schedule.image import assemble, model_cycles
 from hwgen.tfhe import named
 from tests.netlists import adder_chain
+from tests.sim.engine_oracle import BUS_ENGINES, random_netlist, with_large_weights
 
 PARAMS, SIZE = named("slots4"), EngineSize(1, 2, 8, 512)
 
@@ -63,3 +64,11 @@ def test_a_program_past_the_address_space_is_refused():
     netlist = adder_chain(8)
     with pytest.raises(HwgenError, match="GiB"):
         assemble(netlist, plan(netlist, 30_000, SIZE.batch), PARAMS, SIZE)
+
+
+def test_a_wire_whose_weights_add_up_past_16_bits_is_refused():
+    params, size = BUS_ENGINES["torus"]
+    netlist = with_large_weights(random_netlist(params, gates=1, outputs=0), repeats=True)
+    assert netlist.gates.wire.tolist() == [1, 1]
+    with pytest.raises(HwgenError, match="passes the engine's 16 bits"):
+        assemble(netlist, plan(netlist, 1, size.batch), params, size)

@@ -95,9 +95,13 @@ def random_netlist(params, gates, inputs=3, outputs=3):
     )
 
 
-def with_large_weights(netlist):
-    """The same gates for the batch summer: each weight is one of the two largest that it takes."""
-    weights = np.where(netlist.gates.weight < 0, -(2**15) + 1, 2**15 - 1).astype(np.int16)
+def with_large_weights(netlist, repeats=False):
+    """The same gates for the batch summer: each wire's weight is one of the two largest that it takes."""
+    gates = netlist.gates
+    weights = np.where(gates.weight < 0, -(2**15) + 1, 2**15 - 1).astype(np.int16)
+    terms = np.repeat(np.arange(len(gates)), np.diff(gates.start)) * netlist.wires + gates.wire
+    if not repeats:
+        weights *= np.isin(np.arange(len(terms)), np.unique(terms, return_index=True)[1])
     count, none = netlist.rotations, np.zeros(0, np.int32)
     each = (
         np.zeros(count, np.uint8),
