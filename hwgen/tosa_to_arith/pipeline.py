@@ -10,7 +10,7 @@ from functools import partial
 
 from hwgen.errors import HwgenError, Location
 from hwgen.ir.words import Source
-from hwgen.tosa_to_arith import comb, entry, exported, logistic, mend, secrets, stablehlo
+from hwgen.tosa_to_arith import calls, comb, entry, exported, logistic, mend, secrets, stablehlo
 from hwgen.tosa_to_arith.bufferize import bufferize
 from hwgen.tosa_to_arith.mlir import (
     MlirOperation,
@@ -135,6 +135,8 @@ def _prepare(
     if rewrite:
         rewrite(module)
     _check_operations(module, request)
+    if calls.inline_dynamic(function):
+        run_passes(module, "symbol-dce", announce)
     with function.location:
         exported.refine_shapes(function, interface)
         entry.specialise(function, interface)

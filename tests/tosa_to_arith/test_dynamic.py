@@ -64,3 +64,15 @@ def test_slices_to_the_end_of_any_axis():
     x = np.arange(12).reshape(4, 3)
     assert run(compiled(sliced([1, 1]), shapes={0: (4, 3)}), x) == [x[2:, 2:].tolist()]
     assert_refused(sliced([2, 0]), "slice")
+
+
+def test_a_recursion_on_dynamic_shapes_is_refused():
+    kind = "(tensor<?xi32>) -> tensor<?xi32>"
+    text = f"""func.func private @again(%x: tensor<?xi32>) -> tensor<?xi32> {{
+      %y = tosa.abs %x : {kind}
+      %z = call @again(%y) : {kind} // here
+      return %z : tensor<?xi32> }}
+    func.func @main(%x: tensor<?xi32>) -> tensor<?xi32> {{
+      %y = call @again(%x) : {kind}
+      return %y : tensor<?xi32> }}"""
+    assert_refused(text, "over 10,000 calls")
