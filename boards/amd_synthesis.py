@@ -22,6 +22,7 @@ from hwgen.tfhe import Params
 
 # Yosys spends seconds on every module that is kept, however small.
 _KEPT_CHARACTERS = 8000
+_OPTIONS = "-flatten -family xcup -noiopad -noclkbuf -nowidelut -uram"
 
 
 class Depth(NamedTuple):
@@ -59,7 +60,7 @@ def synthesise_array(params: Params, size: EngineSize) -> Synthesis:
     steps = [
         f"read_verilog {' '.join(verilog.files)}",
         f"setattr -mod -set keep_hierarchy 1 {' '.join(kept)}",
-        f"synth_xilinx -flatten -family xcup -noiopad -noclkbuf -nowidelut -uram -top {verilog.top} -run :check",
+        f"synth_xilinx {_OPTIONS} -top {verilog.top} -run :check",
         "setattr -mod -unset keep_hierarchy",
         "blackbox =A:whitebox",
         "flatten -noscopeinfo",

@@ -60,7 +60,8 @@ def check(
     longest = int(max(np.diff(sums.start).max(initial=1) for sums in in_slots))
 
     if spans.any():
-        row, low, high = bound_sums(*map(_arrays, in_slots), (bits_driver, *wires), spans, longest)
+        gates, outputs = map(_arrays, in_slots)
+        row, low, high = bound_sums(gates, outputs, (bits_driver, *wires), spans, longest)
         if row >= 0:
             claim = spans[row] - 1 if row < netlist.rotations else 1
             raise _fault(netlist, row, f"can be {low} to {high}, but must be 0 to {claim}")

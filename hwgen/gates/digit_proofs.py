@@ -46,8 +46,8 @@ class _Sum(NamedTuple):
     values: Values
     row: Ints
     constant: int
-    gates: Ints
-    terms: Ints
+    gates: NDArray[np.integer]
+    terms: NDArray[np.integer]
     wires: NDArray[np.int8]
 
 
@@ -108,7 +108,8 @@ def prove(netlist: Netlist, wide: Wide, params: Params, rungs: Rungs) -> Digits:
         len(np.unique(rotated)) == len(rotated),
         "two wide gates rotate the same ciphertext, and share their noise",
     )
-    return Digits(gates, *bounds.T, bit)
+    bias, margin, variance, failure = bounds.T
+    return Digits(gates, bias, margin, variance, failure, bit)
 
 
 class _Prover:

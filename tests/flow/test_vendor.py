@@ -6,10 +6,10 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hwgen.arch.array.area import array_area
 
 from hwgen import api, boards, tools
 from hwgen.arch import CycleModel, size_engine
+from hwgen.arch.array.area import array_area
 from hwgen.boards.amd_synthesis import Depth, deepest, synthesise_array
 from hwgen.tfhe import named
 from tests.export.checks import lint, need

@@ -51,8 +51,8 @@ def synth(
 ) -> Bitstream:
     """Write `folder/BOARD/`, from the output of `compile` or of `ntt`.
 
-    `multipliers` and `batch` are upper limits for an engine, `goal` is what it is sized for, and `seed` is the
-    placer's. For an AMD board this writes a project, and raises `MissingToolError` if it cannot build it.
+    `multipliers` and `batch` are upper limits for an engine, and `goal` is what it is sized for. `seed` is
+    the placer's. For an AMD board this writes a project, and raises `MissingToolError` if it cannot build it.
     """
     folder, wishes = Path(folder), Wishes(multipliers, batch, require_goal(goal))
     source, target = _open(folder, board)

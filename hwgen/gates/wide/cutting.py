@@ -90,8 +90,8 @@ class Cut:
                 limit = budget_of(params).bit_norm(value.shape, len(digit := bits[first : first + size]))
                 digits.append((value.shape, [builder.within(bit, limit) for bit in digit]))
         outputs = results + self._distinct(digits)
-        ports = ((Port("", _BIT, (count,)),) for count in (self._plan.inputs, len(outputs)))
-        return builder.finish(Signature("", *ports), outputs, graph.sources, params.max_norm)
+        given, made = ((Port("", _BIT, (count,)),) for count in (self._plan.inputs, len(outputs)))
+        return builder.finish(Signature("", given, made), outputs, graph.sources, params.max_norm)
 
     def _distinct(self, digits: list[tuple[Shape, list[int]]]) -> list[int]:
         """Their bits, refreshed where two digits would be one ciphertext, and so share their rungs' noise."""

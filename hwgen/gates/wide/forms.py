@@ -152,7 +152,8 @@ class Forms:
             self._sums[index] = None if wraps else Range(low, high)
             self._taken.update(taken)
         elif variables and not wraps:
-            self._operands[index] = _Operand(*variables[0], offset, low, high)
+            leaf, weight = variables[0]
+            self._operands[index] = _Operand(leaf, weight, offset, low, high)
 
     def _extends(self, index: int) -> bool:
         """Whether an extension's operand, as an integer sum, is the word that it reads."""

@@ -116,9 +116,11 @@ class Planner:
 
     def _want(self, member: Member) -> Want:
         facts, last = self._layers.facts, (member.following or [member.root])[-1]
-        sizes = (min(facts.shapes[node][0], facts.wanted[node].bit_length()) for node in (member.root, last))
+        size, stair_size = (
+            min(facts.shapes[node][0], facts.wanted[node].bit_length()) for node in (member.root, last)
+        )
         unfolded = round(float(self._costs[member.following].sum()))
-        return Want(*sizes, facts.uses[last] > self._outputs[last], unfolded)
+        return Want(size, stair_size, facts.uses[last] > self._outputs[last], unfolded)
 
     def _layout(self, layer: Layer, choice: Choice, block: Block) -> Layout:
         key = choice, layer.fresh, block.ranges
