@@ -29,11 +29,11 @@ def digits(factor: int, window: int = 2) -> Digits:
 
 
 @functools.lru_cache(maxsize=1 << 10)
-def best_window(terms: tuple[tuple[int, int], ...]) -> int:
+def best_window(terms: tuple[tuple[int, int], ...], left: float) -> int:
     """For terms (factor, bits), the window that leaves the fewest bits to compress.
 
     Terms that share a digit are added first and multiplied once. Wider digits mean fewer copies of each
-    term, but more such sums.
+    term, but more such sums. Compressing one leaves about `left` bits in a column, and each is copied.
     """
     if len(terms) < 3:
         return 2
@@ -46,9 +46,8 @@ def best_window(terms: tuple[tuple[int, int], ...]) -> int:
             for digit, shift in digits(factor, window):
                 bits[abs(digit)] = bits.get(abs(digit), 0) + size * count
                 columns[abs(digit)] = columns.get(abs(digit), 0) | ((4 << size) - 1) << shift
-        # Compressing a digit's sum leaves about two bits in a column, and each is copied.
         return sum(
-            total + (len(digits(digit)) - 1) * min(total, 2 * columns[digit].bit_count())
+            total + (len(digits(digit)) - 1) * min(total, left * columns[digit].bit_count())
             for digit, total in bits.items()
         )
 

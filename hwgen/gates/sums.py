@@ -191,7 +191,9 @@ def _pair_weights(products: dict[Product, int]) -> Weights:
 
 def _add_numbers(builder: Builder, heap: _Heap, factors: dict[Number, int], width: int) -> None:
     """Numbers whose factors share a digit are added first, and their sum is multiplied by it."""
-    window = best_window(tuple((factor, number.mask.bit_count()) for number, factor in factors.items()))
+    terms = tuple((factor, number.mask.bit_count()) for number, factor in factors.items())
+    # Two slots have only full adders, which leave one bit in a column or two.
+    window = best_window(terms, 1.5 if builder.slots == 2 else 2)
     shared = {1: heap}
     for number, factor in factors.items():
         heap.constant += factor * number.offset

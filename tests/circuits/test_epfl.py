@@ -11,12 +11,14 @@ from hwgen.tools import ToolError
 
 pytestmark = pytest.mark.slow
 
+FIRST_RELEASE = {"adder": 128, "max": 1087, "multiplier": 7164, "sin": 1235, "voter": 1275}
 
-@pytest.mark.parametrize("name", ["adder", "max"])
-def test_no_more_rotations_than_the_best_published(corpus, name):
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_no_more_rotations_than_the_best_published_or_the_first_release(corpus, name):
     path, params = corpus / "circuits" / f"{name}.blif", named(None, 4)
     netlist = map_circuit(read_circuit(path), params)
-    assert netlist.rotations <= PUBLISHED[name]
+    assert netlist.rotations <= min(PUBLISHED[name], FIRST_RELEASE[name])
     check(netlist, params)
     compare_on_random_vectors(netlist, path)
 

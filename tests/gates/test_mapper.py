@@ -65,6 +65,12 @@ def test_the_benchmarks_meet_their_targets(corpus):
         assert netlist.rotations <= int(row["target_8_slots"]), row["program"]
 
 
+@pytest.mark.parametrize(("slots", "most"), [(2, 2302), (4, 589), (8, 296), (16, 188)])
+def test_a_dense_layer_takes_no_more_than_in_the_first_release(corpus, slots, most):
+    graph = load(corpus / "benchmarks" / "dense_16x4.mlir")
+    assert mapped(graph, SETS[f"slots{slots}"], 16).rotations <= most
+
+
 def test_outputs_that_need_no_gate_get_none():
     g = Graph()
     x, _ = g.input(6), g.input(3)

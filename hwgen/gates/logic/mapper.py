@@ -24,7 +24,8 @@ _PART = 30_000
 _PACKING_SLOTS = 8
 _HOT, _COLD = 0.25, 0.04
 _TRIAL_SWEEPS = 12
-_SWEEPS = 150
+# Annealing ends some tenths of a percent apart from run to run, so the better of two is kept.
+_SWEEPS = (150, 200)
 _REPAIRS = 4
 
 
@@ -107,7 +108,7 @@ def _best_cover(forms: Sequence[Aig], noise: Noise, progress: Progress) -> Wirin
             best = trial, mapping
     assert best
     progress.advance(len(forms), len(forms) + 1, "searches")
-    return min(best[0], best[1].search(_SWEEPS), key=lambda wiring: wiring.cost)
+    return min(best[0], *map(best[1].search, _SWEEPS), key=lambda wiring: wiring.cost)
 
 
 def _map_parts(aig: Aig, noise: Noise, progress: Progress) -> Wiring:
