@@ -86,9 +86,9 @@ def _models(folder: Path) -> Iterator[list[object]]:
         program, build = folder / f"{index}.onnx", folder / f"{index}"
         program.write_bytes(to_onnx(model, train[:1]).SerializeToString())
         if bits:
-            api.quantize(program, train[:, None], program := folder / f"{index}_quantised.onnx", bits)
+            api.quantize(program, train, program := folder / f"{index}_quantised.onnx", bits)
         report = api.compile(program, build)
-        agreement = np.mean(_labels(api.run(build, test[:, None])) == model.predict(test))
+        agreement = np.mean(_labels(api.run(build, test)) == model.predict(test))
         cost = f"{report['blind_rotations']:,} at {report['slots']} slots"
         yield [name.replace("_", " "), title, bits or "as it is", f"{agreement:.1%} of {len(test)}", cost]
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from hwgen.errors import HwgenError, Location
 from hwgen.ir import array_files, csv_table
 from hwgen.ir.coding import Array
@@ -17,8 +19,8 @@ from hwgen.ir.signature import Port, Signature
 from hwgen.ir.values import as_argument, as_array, read_number, to_words
 from hwgen.progress import SILENT, Progress
 
-# A file, or for each vector a list of its arguments.
-Inputs = str | PathLike[str] | Sequence[Sequence[object]]
+# A file; for each vector a list of its arguments; or an array, as a `.npy` file would hold it.
+Inputs = str | PathLike[str] | Sequence[Sequence[object]] | Array
 _Fields = dict[str, object]
 
 _JSON_FORM = 'write {"vectors": [{"inputs": [FIRST_ARGUMENT, SECOND_ARGUMENT, ...]}, ...]}'
@@ -50,8 +52,7 @@ def vectors_from(
     with _blame(path):
         if path and csv_table.is_csv(path):
             found = itertools.starmap(Vector, read_csv(path, signature, whole, progress))
-        elif path and path.suffix.lower() in array_files.SUFFIXES:
-            arrays = array_files.read_arrays(path)
+        elif (arrays := _arrays(inputs)) is not None:
             ports = (whole if len(arrays) == len(whole.inputs) else signature).inputs
             rows = zip(*array_files.columns_for(arrays, ports), strict=True)
             found = _vectors(({"inputs": row} for row in rows), signature, whole)
@@ -71,6 +72,14 @@ def read_words(path: Path, port: Port) -> Array:
         if len(values) != 1:
             raise HwgenError(f"expected one array, for {port.name}, got {len(values)}")
         return to_words(port, values[0])
+
+
+def _arrays(inputs: Inputs) -> dict[str, Array] | None:
+    if isinstance(inputs, str | PathLike):
+        path = Path(inputs)
+        return array_files.read_arrays(path) if path.suffix.lower() in array_files.SUFFIXES else None
+    # An array of objects holds lists of arguments.
+    return {"an array": inputs} if isinstance(inputs, np.ndarray) and inputs.dtype != object else None
 
 
 def _vectors(

@@ -48,6 +48,14 @@ def test_bad_json_is_located(tmp_path, text, words):
         vectors_from(tmp_path / "in.json", PAIR)
 
 
+def test_an_array_in_memory_is_read_as_its_file_would_be():
+    single = Signature("main", PAIR.inputs[:1], PAIR.outputs)
+    assert listed(vectors_from(np.array([[1, 2], [3, 4]]), single)) == [[[[1, 2]]], [[[3, 4]]]]
+    assert listed(vectors_from(np.array([1, 2]), single)) == [[[[1, 2]]]]
+    with pytest.raises(HwgenError, match="each of x, y, got an array"):
+        vectors_from(np.array([[1, 2]]), PAIR)
+
+
 def test_npz_by_name_or_position_with_one_vector_or_several(tmp_path):
     path = tmp_path / "in.npz"
     np.savez(path, y=7, x=[[1, 2]])
