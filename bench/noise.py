@@ -30,7 +30,7 @@ PROGRAMS = ("add32", "cmp32", "dot8", "lut8", "max8", "mul16", "popcount32", "so
 TOLERANCE = 0.15
 # The variances of a rotation and of a modulus switch are sums over the short key's bits, and that of a key
 # switch does not depend on their number. So many keys with few bits show all three, and a whole key confirms.
-KEYS, RUNS, SHORT_BITS, WHOLE_RUNS = 32, 32, 64, 128
+KEYS, RUNS, SHORT_BITS, WHOLE_RUNS = 32, 32, 64, 1024
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The noise of wide gates' sums and of widened taps, in a whole network, against the model."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from bench.common import corpus, table
 from bench.noise import KEYS, SHORT_BITS, TOLERANCE, source_taps
-from hwgen import tfhe
-from hwgen.flow import mapping, reading
+from hwgen import gates, tfhe
+from hwgen.flow import reading
 from hwgen.flow.options import CPU, Options
+from hwgen.flow.targets import Target
 from hwgen.ir.netlist import Netlist, Sums
 from hwgen.ir.netlist_eval import drivers
 from hwgen.ir.wide import NO_SUM
@@ -59,10 +61,12 @@ def ratios(netlist: Netlist, params: tfhe.Params, keys: int, entropy: tfhe.Strea
 def _rows() -> Iterator[list[object]]:
     program = reading.read(corpus() / "layers" / "mlp4_64x16x10.mlir", Options(), SILENT)
     assert isinstance(program, WordGraph)
-    for name in SETS:
-        mapped, _ = mapping.map_program(program, Options(params=name, board=CPU), SILENT)
-        params = dataclasses.replace(mapped.params, n=SHORT_BITS)
-        for kind, each in ratios(mapped.netlist, params, KEYS, tfhe.Stream()).items():
+    arguments = [port.name for port in program.signature.inputs]
+    for name, ordinary in itertools.product(SETS, ([], arguments)):
+        params, survey = tfhe.named(name), gates.Survey(program, wide=True, ordinary=ordinary)
+        netlist = gates.map_survey(survey, params, Target.of(CPU).pace(params))
+        short = dataclasses.replace(params, n=SHORT_BITS)
+        for kind, each in ratios(netlist, short, KEYS, tfhe.Stream()).items():
             mean = float(np.mean(each))
             yield [name, kind, len(each), mean, "met" if abs(mean - 1) <= TOLERANCE else "MISSED"]
 
