@@ -129,7 +129,7 @@ class _Prover:
         step, top, covariance = each.values
         rungs = covariance.shape[1]
         moduli, which = np.unique(each.gates[:, :1], return_inverse=True)
-        digits, rests = rung_weights(each.row, moduli[:, None], step, rungs)
+        digits, rests = rung_weights(each.row, moduli[:, None].astype(np.int64), step, rungs)
         weights = digits[which.ravel()].astype(np.float64)
         errors = (-rests / moduli[:, None])[which.ravel()] / 2.0 ** (step * rungs)
         for gate, (wire, weight) in zip(
