@@ -16,7 +16,7 @@ def build() -> Path:
     target = Path(os.environ.get("CARGO_TARGET_DIR") or cache_root() / "peer").resolve()
     program = target / "release" / "hwgen-peer"
     if not program.exists():
-        print("Building tfhe-rs, once; this takes about 15 minutes.", file=sys.stderr)
+        print("Building tfhe-rs, once; this takes about 12 minutes.", file=sys.stderr)
     command = ["cargo", "build", "--release", "--quiet", "--target-dir", str(target)]
     subprocess.run(command, cwd=Path(__file__).parent, check=True)
     return program
