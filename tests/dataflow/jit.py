@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import subprocess
 import sys
 
@@ -36,12 +37,21 @@ def _wrapper(inputs, outputs):
     return "\n".join([*lines, "return", "}"])
 
 
+def _keeping_nans(text):
+    """With AVX-512, LLVM's minimum and maximum can lose a signalling NaN, where IEEE 754 gives a NaN."""
+    guarded = r"""\1_either = \2 \3 : f32
+        \1_unordered = arith.cmpf uno, \3 : f32
+        \1_nan = arith.constant 0x7FC00000 : f32
+        \1 = arith.select \1_unordered, \1_nan, \1_either : f32"""
+    return re.sub(r"(%\w+) = (arith\.(?:max|min)imumf) (.*) : f32", guarded, text)
+
+
 def _run(text, inputs, outputs, vectors):
     from torch_mlir import execution_engine, ir, passmanager, runtime
 
     with ir.Context() as context:
         context.enable_multithreading(False)
-        module = ir.Module.parse(f"{text}\n{_wrapper(inputs, outputs)}")
+        module = ir.Module.parse(f"{_keeping_nans(text)}\n{_wrapper(inputs, outputs)}")
         passmanager.PassManager.parse(_TO_LLVM).run(module.operation)
         engine = execution_engine.ExecutionEngine(module, opt_level=0)
         for vector in vectors:
