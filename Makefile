@@ -16,7 +16,7 @@ COMPILE := $(HWGEN) compile "$$PROGRAM" -o "$$BUILD" --board "$$BOARD" $(OPTIONS
 NO_PROGRAM := $(filter file,$(origin PROGRAM))
 KEEP_WAVES := $(filter-out 0,$(WAVES))
 
-.PHONY: help setup demo lint test test-slow sim synth verilog asic bench
+.PHONY: help setup demo demo-compile demo-simulator demo-run demo-export lint test test-slow sim synth verilog asic bench
 
 help:
 	@echo 'make demo        compile an example, and run it encrypted on its simulated engine'
@@ -35,10 +35,21 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev,cluster,tflite]'
 	@touch $@
 
+# With empty caches each of the four steps keeps one core busy, so they go two at a time.
 demo: $(READY)
-	$(HWGEN) compile examples/threshold.mlir -o build/demo
+	@$(MAKE) --no-print-directory -j2 demo-run demo-export
+
+demo-compile: $(READY)
+	$(HWGEN) compile examples/threshold.mlir -o build/demo --multipliers 52
+
+demo-simulator: $(READY)
+	nice $(BIN)/python -c 'from hwgen.sim import verilate; verilate.prepare()'
+
+demo-run: demo-compile demo-simulator
 	$(HWGEN) run build/demo --inputs examples/threshold.json --backend rtl
-	$(HWGEN) export build/demo --what engine -o build/demo/verilog
+
+demo-export: demo-compile
+	nice $(HWGEN) export build/demo --what engine -o build/demo/verilog
 
 lint: $(READY)
 	$(BIN)/ruff check

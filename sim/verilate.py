@@ -16,9 +16,11 @@ from cocotb_tools import config as cocotb_config
 
 from hwgen import tools
 
-_RUNTIME = ["verilated", "verilated_dpi", "verilated_threads", "verilated_timing", "verilated_vpi"]
+# The slowest to compile come first, so that the cores finish together.
+_RUNTIME = ["verilated_vpi", "verilated", "verilated_dpi", "verilated_threads", "verilated_timing"]
 _TRACING = "verilated_vcd_c"
 _HEADER = "runtime.h"
+_HOT, _COLD = "-O2", "-O0"
 _SIMULATORS_KEPT = 256
 # Below this much C++, one compiler run beats several that each read the headers.
 _UNIT_BYTES = 400_000
@@ -64,6 +66,13 @@ def build(
         _toolchain(), cocotb.__version__, cocotb_config.libs_dir, arguments, dict(sources), optimise
     )
     return tools.cached("simulators", key, make, keep=_SIMULATORS_KEPT) / "simulator"
+
+
+def prepare() -> None:
+    """What the first `build` does for all later ones, for a caller with a core to spare before then."""
+    _runtime_objects(waves=False)
+    for level in (_HOT, _COLD):
+        _precompiled_header(_compiler(False, level))
 
 
 @functools.cache
@@ -120,9 +129,7 @@ def _units(files: list[Path]) -> list[list[Path]]:
 def _compile(folder: Path, executable: Path, for_cocotb: bool, waves: bool, optimise: bool) -> None:
     libraries = [] if sys.platform == "darwin" else ["-rdynamic", "-latomic", "-ldl"]
     if for_cocotb:
-        shutil.copy(
-            cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main__Slow.cpp"
-        )
+        shutil.copy(cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main.cpp")
         libraries += [f"-L{cocotb_config.libs_dir}", "-lcocotbvpi_verilator"]
         libraries += ["-Xlinker", "-rpath", "-Xlinker", str(cocotb_config.libs_dir)]
     files = sorted(folder.glob("*.cpp"))
@@ -131,7 +138,7 @@ def _compile(folder: Path, executable: Path, for_cocotb: bool, waves: bool, opti
     cold = [file for file in files if file not in hot]
     ccache = tools.CCACHE.locate()
     commands, objects = [], []
-    for level, group in (("-O2", hot), ("-O0", cold)):
+    for level, group in ((_HOT, hot), (_COLD, cold)):
         compiler = _compiler(waves, level)
         for unit in _units(group):
             name = f"unit{len(objects)}"

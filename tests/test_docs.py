@@ -73,6 +73,16 @@ def test_the_api_example_runs(checkout):
     assert Path("build/distances.enc").exists()
 
 
+@pytest.mark.slow
+def test_make_demo_runs_and_exports(checkout):
+    command = ["make", "demo", f"BIN={Path(sys.executable).parent}", "READY="]
+    shutil.copy(ROOT / "Makefile", ".")
+    printed = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "ciphertexts equal the reference's" in printed.stderr
+    assert {"vector 0: [1]", "vector 1: [0]"} <= set(printed.stdout.splitlines())
+    assert Path("build/demo/verilog/hwgen_engine.v").exists()
+
+
 def test_make_targets_that_the_manual_names_exist():
     named = {
         target

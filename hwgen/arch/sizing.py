@@ -39,7 +39,7 @@ def size_engine(
 
     For "throughput" that is in full batches. For "latency" it is the time of a lone gate, which waits for
     little but its keys, and then of all the gates that are ready.
-    With no chip and no number to bound it, the engine has one lane: a wider one simulates no faster.
+    With no chip and no number to bound it, the engine has one lane, which is the quickest to generate.
     """
     if multipliers is None and resources == SIMULATED:
         multipliers = with_lanes(params, resources, 1, 1).multipliers(params)
